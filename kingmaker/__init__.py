@@ -1,0 +1,1 @@
+"""Win probability, imitation policies and player ratings from MOBA match dumps."""

@@ -1,0 +1,1 @@
+"""A small simulated game, for data and for judging policies by play."""

@@ -1,0 +1,47 @@
+"""The `kingmaker` command. Each module of `kingmaker.commands` is one subcommand."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from kingmaker import commands
+from pipelines.errors import KingmakerError
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(
+        prog="kingmaker", description="Win probability, imitation policies and player ratings from MOBA match dumps."
+    )
+    subcommands = root.add_subparsers(required=True, metavar="COMMAND")
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        text = module.__doc__ or ""
+        command = subcommands.add_parser(found.name, help=text.splitlines()[0], description=text)
+        module.add_arguments(command)
+        command.add_argument("--config", metavar="FILE", help="a YAML recipe of settings")
+        command.add_argument(
+            "--set", action="append", default=[], metavar="KEY=VALUE", help="one setting; overrides the recipe"
+        )
+        command.set_defaults(run=module.run)
+    return root
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = parser().parse_args(argv)
+    from kingmaker.config import load_config
+
+    try:
+        args.run(args, load_config(args.config, args.set))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as under `| head`: nothing left to flush to
+    except (KingmakerError, OSError) as error:
+        print(f"kingmaker: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("kingmaker: interrupted", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,14 @@
+"""What differs between games, as data."""
+
+from pipelines.errors import KingmakerError
+from pipelines.games import arena, dota2, hok, lol
+from pipelines.games.game import Game
+
+GAMES = {game.name: game for game in (hok.GAME, lol.GAME, dota2.GAME, arena.GAME)}
+OBJECTIVES = tuple(dict.fromkeys(name for game in GAMES.values() for name in game.objectives))
+
+
+def game_named(name: str) -> Game:
+    if name not in GAMES:
+        raise KingmakerError(f"there is no game {name!r}; the games are {', '.join(GAMES)}")
+    return GAMES[name]

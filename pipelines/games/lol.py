@@ -1,0 +1,12 @@
+"""League of Legends, on Summoner's Rift."""
+
+from pipelines.games.game import Game
+
+GAME = Game(
+    name="lol",
+    title="League of Legends",
+    low=0,
+    high=15_000,
+    objectives=("dragon", "elder", "baron", "herald", "horde", "atakhan", "inhibitor"),
+    mirrored_in_river=True,
+)

@@ -1,0 +1,1 @@
+"""Policy samples: labels, observations and down-sampling."""

@@ -1,0 +1,1 @@
+"""The explainable win-probability model."""

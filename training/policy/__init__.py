@@ -1,0 +1,1 @@
+"""The JueWu-SL imitation policy."""
