@@ -1,6 +1,8 @@
 """Dota 2. A side's safe lane faces the other's off lane, so the sides match through the centre."""
 
-from pipelines.games.game import Game
+from pipelines.games.game import Game, hero_table
+
+HEROES, HERO_IDS = hero_table("dota2")
 
 GAME = Game(
     name="dota2",
@@ -9,4 +11,5 @@ GAME = Game(
     high=8192,
     objectives=("roshan", "barracks", "tormentor"),
     mirrored_in_river=False,
+    heroes=HEROES,
 )

@@ -1,10 +1,10 @@
 """The description of one game."""
 
+import csv
 from dataclasses import dataclass, field
+from importlib import resources
 
 from pipelines.match import Array
-
-Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -39,3 +39,16 @@ class Game:
         if self.mirrored_in_river:
             return twice_centre - y, twice_centre - x
         return twice_centre - x, twice_centre - y
+
+
+def plain(name: str) -> str:
+    """A name without case, spaces or punctuation, so that `Kai'Sa` equals `kaisa`."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def hero_table(game: str) -> tuple[dict[int, tuple[str | None, str | None]], dict[str, int]]:
+    """A game's display names by id, and ids by the plain form of the name that its API uses."""
+    text = resources.files("pipelines.games").joinpath(f"{game}_heroes.csv").read_text("utf-8")
+    rows = list(csv.DictReader(text.splitlines()))
+    names = {int(row["id"]): (row["english"] or None, row["chinese"] or None) for row in rows}
+    return names, {plain(row["internal"] or row["english"]): int(row["id"]) for row in rows}

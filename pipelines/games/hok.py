@@ -1,6 +1,6 @@
 """Honor of Kings."""
 
-from pipelines.games.game import Game
+from pipelines.games.game import Game, hero_table
 
 HALF_SIDE = 56_500
 CAMP_GRID = HALF_SIDE / 54  # engine units in one step of the Camp app's ±54 grid
@@ -13,6 +13,8 @@ LANES = {
 }
 CRYSTAL = (-42, -42)
 
+HEROES, _ = hero_table("hok")
+
 GAME = Game(
     name="hok",
     title="Honor of Kings",
@@ -20,4 +22,5 @@ GAME = Game(
     high=HALF_SIDE,
     objectives=("overlord", "tyrant", "shadow_tyrant", "prophet", "shadow_overlord", "storm_dragon"),
     mirrored_in_river=False,
+    heroes=HEROES,
 )

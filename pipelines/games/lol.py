@@ -1,6 +1,8 @@
 """League of Legends, on Summoner's Rift."""
 
-from pipelines.games.game import Game
+from pipelines.games.game import Game, hero_table
+
+HEROES, HERO_IDS = hero_table("lol")
 
 GAME = Game(
     name="lol",
@@ -9,4 +11,5 @@ GAME = Game(
     high=15_000,
     objectives=("dragon", "elder", "baron", "herald", "horde", "atakhan", "inhibitor"),
     mirrored_in_river=True,
+    heroes=HEROES,
 )
