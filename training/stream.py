@@ -1,0 +1,193 @@
+"""Shuffled batches from Parquet, in bounded memory.
+
+An epoch lays the pieces end to end in a random order and cuts them into windows, and each window into lanes. A worker
+reads only its own lanes, and every step takes rows from all of them. So a step holds the same rows on 1, 2, 4 or 8
+workers, all workers run the same number of steps, and the step number alone is the position to resume from.
+"""
+
+import itertools
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.dataset as ds
+import torch
+
+from training.model import Batch
+
+# NumPy or Arrow arrays of one length. Arrow's suit lists of varying length.
+Columns = dict[str, Any]
+Item = TypeVar("Item")
+
+LANES = 8
+LANE_ROWS = 8192
+CACHE_BYTES = 512 * 2**20  # of decoded pieces in each worker, so that a small data set is decoded once
+
+
+def tensors(columns: Columns) -> Batch:
+    return {name: torch.from_numpy(values) for name, values in columns.items()}
+
+
+class Piece(NamedTuple):
+    """Rows that are decoded together."""
+
+    rows: int
+    read: Callable[[], Columns]
+
+
+class Step(NamedTuple):
+    """A worker that has no row of a step gets a filler, with `real` False, so that it still joins the others."""
+
+    batch: Batch
+    real: bool
+
+
+@dataclass(frozen=True)
+class Stream:
+    """`collate` turns a step's rows into tensors."""
+
+    pieces: Sequence[Piece]
+    collate: Callable[[Columns], Batch] = tensors
+
+    @classmethod
+    def from_parquet(
+        cls,
+        dataset: ds.Dataset,
+        columns: Sequence[str],
+        decode: Callable[[pa.Table], Columns],
+        keep: ds.Expression | None = None,
+        collate: Callable[[Columns], Batch] = tensors,
+        whole_files: bool = False,
+    ) -> "Stream":
+        """A piece for each row group, or each file. `decode` gets the rows that pass `keep`, and returns as many."""
+        fragments = list(dataset.get_fragments(keep))
+        if not whole_files:
+            fragments = [group for fragment in fragments for group in fragment.split_by_row_group()]
+        scans = [_Scan(fragment, dataset.schema, list(columns), keep) for fragment in fragments]
+        with ThreadPoolExecutor() as pool:
+            counts = list(pool.map(_Scan.count_rows, scans))
+        pieces = [Piece(rows, partial(scan.read, decode)) for rows, scan in zip(counts, scans, strict=True) if rows]
+        return cls(pieces, collate)
+
+    @classmethod
+    def from_columns(cls, columns: Columns, collate: Callable[[Columns], Batch] = tensors) -> "Stream":
+        rows = len(next(iter(columns.values())))
+        return cls([Piece(rows, columns.copy)] if rows else [], collate)
+
+    @property
+    def rows(self) -> int:
+        return sum(piece.rows for piece in self.pieces)
+
+    def in_order(self, batch_size: int) -> Iterator[Batch]:
+        """Every row once, as stored."""
+        for piece in self.pieces:
+            columns = piece.read()
+            for start in range(0, piece.rows, batch_size):
+                yield self.collate(_take(columns, np.arange(start, min(start + batch_size, piece.rows))))
+
+
+class Loader:
+    """One worker's share of a stream's steps. `batch_size` counts the rows of all workers."""
+
+    def __init__(self, stream: Stream, batch_size: int, seed: int, rank: int = 0, workers: int = 1) -> None:
+        self.stream, self.batch_size, self.seed = stream, batch_size, seed
+        self.rows = stream.rows
+        self.epoch_steps = math.ceil(self.rows / batch_size)
+        share = math.ceil(LANES / workers)
+        self.lanes = share * workers
+        self.own_lanes = range(rank * share, (rank + 1) * share)
+        self.window_steps = max(1, self.lanes * LANE_ROWS // batch_size)
+        self._cache: OrderedDict[int, Columns] = OrderedDict()
+
+    def steps(self, start: int, stop: int) -> Iterator[Step]:
+        """The steps numbered from `start` to just before `stop`, counting on through the epochs."""
+        for window, chosen in _ahead(self._windows(start, stop)):
+            for rows in chosen:
+                filled = rows if len(rows) else np.zeros(1, np.int64)
+                yield Step(self.stream.collate(_take(window, filled)), len(rows) > 0)
+
+    def _windows(self, start: int, stop: int) -> Iterator[tuple[Columns, list[Any]]]:
+        while start < stop:
+            epoch, step = divmod(start, self.epoch_steps)
+            number, skipped = divmod(step, self.window_steps)
+            window, steps = self._window(epoch, number)
+            chosen = steps[skipped : skipped + stop - start]
+            yield window, chosen
+            start += len(chosen)
+
+    def _window(self, epoch: int, number: int) -> tuple[Columns, list[Any]]:
+        """This worker's rows of a window, and which of them each step takes."""
+        first = number * self.window_steps * self.batch_size
+        size = min(self.window_steps * self.batch_size, self.rows - first)
+        steps = math.ceil(size / self.batch_size)
+        edges = [lane * size // self.lanes for lane in range(self.own_lanes.start, self.own_lanes.stop + 1)]
+        step_of = np.concatenate(
+            [
+                self._random(1, epoch, number, lane).permutation(np.arange(low, high) % steps)
+                for lane, (low, high) in zip(self.own_lanes, itertools.pairwise(edges), strict=True)
+            ]
+        )
+        ends = np.cumsum(np.bincount(step_of, minlength=steps))
+        window = self._span(epoch, first + edges[0], first + max(edges[-1], edges[0] + 1))
+        return window, np.split(np.argsort(step_of, kind="stable"), ends[:-1])
+
+    def _span(self, epoch: int, low: int, high: int) -> Columns:
+        order = self._random(2, epoch).permutation(len(self.stream.pieces))
+        starts = np.cumsum([0, *(self.stream.pieces[index].rows for index in order)])
+        parts = []
+        for place in range(np.searchsorted(starts, low, "right") - 1, np.searchsorted(starts, high)):
+            index, start = int(order[place]), starts[place]
+            rows = self._random(3, epoch, index).permutation(self.stream.pieces[index].rows)
+            parts.append(_take(self._decoded(index), rows[max(low - start, 0) : high - start]))
+        return {name: _join([part[name] for part in parts]) for name in parts[0]}
+
+    def _decoded(self, index: int) -> Columns:
+        columns = self._cache.pop(index, None) or self.stream.pieces[index].read()
+        while sum(values.nbytes for cached in self._cache.values() for values in cached.values()) > CACHE_BYTES:
+            self._cache.popitem(last=False)
+        self._cache[index] = columns
+        return columns
+
+    def _random(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, *key])
+
+
+class _Scan(NamedTuple):
+    fragment: ds.Fragment
+    schema: pa.Schema
+    columns: list[str]
+    keep: ds.Expression | None
+
+    def count_rows(self) -> int:
+        return int(ds.Scanner.from_fragment(self.fragment, self.schema, filter=self.keep).count_rows())
+
+    def read(self, decode: Callable[[pa.Table], Columns]) -> Columns:
+        return decode(self.fragment.to_table(self.schema, self.columns, self.keep).combine_chunks())
+
+
+def _take(columns: Columns, rows: Any) -> Columns:
+    return {
+        name: values.take(rows, axis=0) if isinstance(values, np.ndarray) else values.take(rows)
+        for name, values in columns.items()
+    }
+
+
+def _join(parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.concat_arrays(parts)
+
+
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """`items`, each made in a thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
