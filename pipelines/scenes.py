@@ -46,6 +46,14 @@ def tracks(match: Match) -> list[Track]:
     return found
 
 
+def observed_ticks(t_ms: Array, delay_ms: int) -> Array:
+    """For each tick, the one that a player has seen by then: itself where ticks are further apart than the delay."""
+    seen = np.searchsorted(t_ms, t_ms - delay_ms, "right") - 1
+    sparse = np.flatnonzero(np.diff(t_ms) > delay_ms) + 1
+    seen[sparse] = sparse
+    return np.maximum.accumulate(np.maximum(seen, 0))
+
+
 def _track(ticks: Ticks, player: Player, rows: Array) -> Track:
     action, target, kind = (
         ticks[name][rows] if name in ticks else np.full(len(rows), -1, np.int8)
