@@ -3,6 +3,26 @@
 from pipelines.games import hok
 from pipelines.games.game import Game
 
+# Four heroes to a role, numbered from 1 in this order.
+ROLES = {
+    "warrior": (("Ironwood", "铁木"), ("Stormblade", "风刃"), ("Redmane", "赤鬃"), ("Nightguard", "夜卫")),
+    "assassin": (("Shade", "暗影"), ("Viper", "青蛇"), ("Swift", "飞燕"), ("Frostfang", "霜牙")),
+    "mage": (("Ember", "余烬"), ("Tide", "潮汐"), ("Starseer", "观星"), ("Thunder", "惊雷")),
+    "marksman": (("Hawkeye", "鹰眼"), ("Longbow", "长弓"), ("Cinder", "火铳"), ("Moonshot", "逐月")),
+    "tank": (("Bulwark", "坚壁"), ("Tortoise", "玄龟"), ("Boulder", "磐石"), ("Bronzebell", "铜钟")),
+}
+
+
+def _discs(*quarter: tuple[float, float, float]) -> tuple[tuple[float, float, float], ...]:
+    """Discs on Camp's grid, repeated across the middle lane and through the centre, in engine units."""
+    return tuple(
+        (round(sign * a * hok.CAMP_GRID), round(sign * b * hok.CAMP_GRID), round(radius * hok.CAMP_GRID))
+        for x, y, radius in quarter
+        for a, b in ((x, y), (y, x))
+        for sign in (1, -1)
+    )
+
+
 GAME = Game(
     name="arena",
     title="Arena (simulated)",
@@ -10,4 +30,7 @@ GAME = Game(
     high=hok.GAME.high,
     objectives=("dragon",),
     mirrored_in_river=False,
+    heroes=dict(enumerate((names for role in ROLES.values() for names in role), start=1)),
+    bushes=_discs((-42, 33, 3), (-11, 3, 2.5), (-30, 20, 3)),
+    walls=_discs((-36, -13, 4), (-40, 24, 3), (-21, 8, 3)),
 )
