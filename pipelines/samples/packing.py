@@ -1,5 +1,7 @@
 """Observations as Parquet columns: little-endian int16 rows in a binary value, without the trailing empty rows."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 
@@ -25,12 +27,11 @@ def pack(observations: Observations) -> dict[str, pa.Array]:
     }
 
 
-def unpack(table: pa.Table | pa.RecordBatch) -> Observations:
-    columns = {name: pa.chunked_array(table[name]).combine_chunks() for name in INPUTS.names}
-    line_up = columns.pop("line_up")
+def unpack(columns: Mapping[str, pa.Array]) -> Observations:
+    line_up = columns["line_up"]
     if line_up.null_count or line_up.flatten().null_count or (np.diff(line_up.offsets) != HEROES).any():
         raise KingmakerError(f"each line_up must list {HEROES} hero ids, with -1 for an empty seat")
-    heroes, nearby, own, units = (_padded(name, column) for name, column in columns.items())
+    heroes, nearby, own, units = (_padded(name, columns[name]) for name in ROW_WIDTHS)
     return Observations(line_up.flatten().to_numpy().reshape(-1, HEROES).copy(), heroes, nearby, own[:, 0], units)
 
 

@@ -10,7 +10,7 @@ from pipelines.match import Array, Match
 from pipelines.samples.census import CENSUS, Offer, census, counts_before, offers
 from pipelines.samples.config import SamplingConfig
 from pipelines.samples.labels import labels
-from pipelines.samples.layout import TARGET_KINDS
+from pipelines.samples.layout import CANDIDATE_KINDS, TARGET_KINDS
 from pipelines.samples.packing import INPUTS, pack
 from pipelines.samples.rates import GameRates, Rates, fit_rates
 from pipelines.scenes import observed_ticks
@@ -49,7 +49,8 @@ def samples(match: Match, split: str, rates: Rates, config: SamplingConfig) -> p
     kept = {name: values[order] for name, values in kept.items()}
     inputs, candidates = _observe(match, kept["observed_row"], kept["observed_ms"], kept["team"])
     named = (candidates == kept["target"][:, None]) & (candidates >= 0)
-    kept["target_slot"] = np.where(named.any(1) & (kept["target_kind"] >= 0), named.argmax(1), -1)
+    named &= kept["target_kind"][:, None] == CANDIDATE_KINDS
+    kept["target_slot"] = np.where(named.any(1), named.argmax(1), -1)
     keys = {"game": match.game, "mode": match.mode, "match_id": match.match_id, "split": split}
     columns = {name: pa.repeat(pa.scalar(value, pa.string()), len(order)) for name, value in keys.items()}
     columns |= {name: pa.array(kept[name]) for name in ("t_ms", "unit", "hero", "weight")}

@@ -1,0 +1,73 @@
+"""The level-2 heads: for each action a target, a direction and a position."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from pipelines.samples.layout import AIM_CELLS, BODY, CANDIDATE_KINDS, DIRECTIONS, OWN_FEATURES, TARGET_KINDS
+from pipelines.ticks import ACTIONS
+
+IMPOSSIBLE = -1e4  # a logit; finite, so that a row with nothing possible gives no NaN
+# The actions from `move` to `heal` each have a head.
+FIRST, LAST = ACTIONS.index("move"), ACTIONS.index("heal")
+BEARINGS = [
+    OWN_FEATURES.index(name) + axis
+    for name in ("facing_x", "heading_x_250", "heading_x_1000", "heading_x_5000", "hit_dx")
+    for axis in range(2)
+]
+PRESENT, OFFSET, TOWARDS = (BODY.index(name) for name in ("present", "dx", "towards_x"))
+
+
+class Situation(NamedTuple):
+    """What the heads read."""
+
+    hidden: Tensor  # [batch, trunk]
+    keys: Tensor  # [batch, bodies, key]: the heroes, then the nearby units
+    bodies: Tensor  # [batch, bodies, BODY]
+    own: Tensor  # [batch, OWN_FEATURES]
+
+
+class Arguments(NamedTuple):
+    """Logits, each [batch, actions asked for, classes]."""
+
+    target_kind: Tensor
+    target_slot: Tensor  # to be compared among the candidates of one kind
+    direction: Tensor
+    aim_axes: Tensor  # [batch, actions, 2, AIM_CELLS]: the position's column and row, which are independent
+
+
+class ArgumentHeads(nn.Module):
+    """A head points at a unit, and scores directions and positions relative to that unit and to the hero's path."""
+
+    compass: Tensor
+    grid: Tensor
+
+    def __init__(self, trunk: int, key: int) -> None:
+        super().__init__()
+        self.parts = (len(TARGET_KINDS), key, DIRECTIONS, (len(BEARINGS) // 2 + 1) * 3, 2, 1)
+        self.heads = nn.Linear(trunk, (LAST - FIRST + 1) * sum(self.parts))
+        angles = torch.arange(DIRECTIONS) * (2 * math.pi / DIRECTIONS)
+        self.register_buffer("compass", torch.stack([angles.cos(), angles.sin()]), persistent=False)
+        # In the units of a body's offset: the view's edge is at 2.
+        self.register_buffer("grid", (torch.arange(AIM_CELLS) + 0.5) * (4 / AIM_CELLS) - 2, persistent=False)
+
+    def forward(self, situation: Situation, actions: Tensor) -> Arguments:
+        """`actions` is long [batch, n]. Every head is computed, so all are in the graph whatever the batch holds."""
+        hidden, keys, bodies, own = situation
+        every = self.heads(hidden).float().unflatten(1, (LAST - FIRST + 1, -1))
+        head = (actions.clamp(FIRST, LAST) - FIRST)[..., None].expand(-1, -1, every.shape[2])
+        kind, query, free, gains, shift, sharpness = every.gather(1, head).split(self.parts, 2)
+        scores = (query[:, :, None] * keys[:, None]).sum(3).masked_fill(bodies[:, None, :, PRESENT] == 0, IMPOSSIBLE)
+        attended = (scores.softmax(2)[..., None] * bodies[:, None, :, OFFSET : TOWARDS + 2]).sum(2)
+        bearings = own[:, None, BEARINGS].expand(-1, actions.shape[1], -1)
+        bearings = torch.cat([bearings, attended[..., 2:]], 2).unflatten(2, (-1, 2))
+        bearings = bearings * (bearings.square().sum(3, keepdim=True) + 1e-4).rsqrt()
+        wide = (bearings @ self.compass).float()
+        narrow = (wide * 5 - 5).exp()
+        sharp = (wide * 30 - 30).clamp(min=-20).exp()
+        direction = free + (gains[..., None] * torch.cat([wide, narrow, sharp], 2)).sum(2)
+        centre = attended[..., :2] + 0.1 * shift
+        aim_axes = -(self.grid - centre[..., None]).abs() * (sharpness + 1).clamp(max=4).exp()[..., None]
+        return Arguments(kind, scores[..., : len(CANDIDATE_KINDS)], direction, aim_axes)

@@ -1,0 +1,163 @@
+"""From training rows to a plan: the vocabulary, the starting weights and the schedule; then the calibration."""
+
+import dataclasses
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow.compute as pc
+import torch
+
+from pipelines.games import game_named
+from pipelines.match import Array
+from pipelines.samples import layout
+from pipelines.samples.layout import HEROES, TARGET_KINDS
+from pipelines.ticks import ACTIONS
+from training.model import Spec
+from training.plan import Plan, Schedule
+from training.policy import batches
+from training.policy.batches import HEADS
+from training.policy.config import PRESETS, PolicyConfig
+from training.policy.model import Policy
+from training.policy.network import PolicySpec
+from training.policy.planes import PLANES
+from training.policy.rows import Rows
+from training.stream import Stream
+
+SCHEDULES = {
+    "default": Schedule(
+        epochs=12,
+        min_steps=300,
+        max_steps=8000,
+        learning_rate=3e-3,
+        weight_decay=0.1,
+        clip=2.0,
+        validation_rows=16_384,
+        patience=10,
+        tolerance=0.01,
+    ),
+    "paper": Schedule(epochs=10, learning_rate=1e-4, decay=False, weight_decay=0.01),
+}
+SHARPNESSES = torch.linspace(0.6, 1.2, 13)
+CALIBRATION_ROWS = 20_000
+
+
+@dataclass
+class Survey:
+    """What one pass over the training labels finds."""
+
+    matches: set[str] = field(default_factory=set)
+    heroes: set[int] = field(default_factory=set)
+    counts: dict[str, Array] = field(default_factory=lambda: {name: np.zeros(size) for name, size in HEADS.items()})
+    targeted: set[int] = field(default_factory=set)
+    friendly: set[int] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Survey":
+        survey = cls()
+        for table in rows.tables(["match_id", "line_up", *batches.LABELS]):
+            labels = batches.labels(table)
+            survey.matches.update(table["match_id"].unique().to_pylist())
+            survey.heroes.update(pc.list_flatten(table["line_up"]).unique().to_pylist())
+            for name, size in HEADS.items():
+                survey.counts[name] += np.bincount(labels[name] + 1, minlength=size + 1)[1:]
+            survey.targeted.update(np.unique(labels["action"][labels["target_kind"] >= 0]).tolist())
+            on_ally = (labels["target_slot"] >= 0) & (labels["target_slot"] < HEROES // 2)
+            survey.friendly.update(np.unique(labels["action"][on_ally]).tolist())
+        survey.heroes.discard(-1)
+        return survey
+
+
+def make_plan(
+    scope: Spec, settings: PolicyConfig, delay_ms: int, train: Rows, validation: Rows, start: Policy | None = None
+) -> Plan:
+    survey = Survey.of(train)
+    spec = _spec(scope, settings, delay_ms, survey)
+    model = _fresh(spec, survey) if start is None else _continued(spec, start)
+    model.trained_on = frozenset(survey.matches)
+    model.validated_on = frozenset(
+        match_id for table in validation.tables(["match_id"]) for match_id in table["match_id"].unique().to_pylist()
+    )
+    schedule = SCHEDULES[settings.preset]
+    if start is not None:
+        schedule = dataclasses.replace(schedule, learning_rate=schedule.learning_rate / 3, epochs=schedule.epochs / 3)
+    return Plan(model, train.stream(), validation.stream(), schedule)
+
+
+@torch.no_grad()
+def calibrate(model: Policy, validation: Stream) -> None:
+    """Scale each head's logits so that it is neither too sure nor too timid on matches it did not train on."""
+    model.eval().sharpness.fill_(1)
+    # A little weight on leaving a head as it is, which decides where it has few labels or none.
+    losses = 50 * (SHARPNESSES - 1).square().repeat(len(HEADS), 1)
+    share = min(CALIBRATION_ROWS / max(validation.rows, 1), 1)
+    pieces = validation.pieces[:: round(1 / share)]
+    for batch in dataclasses.replace(validation, pieces=pieces).in_order(512):
+        for name, logits in model.reported(batch).items():
+            known = batch[name] >= 0
+            scaled = (logits[known] * SHARPNESSES[:, None, None]).log_softmax(2)
+            losses[list(HEADS).index(name)] -= scaled[:, torch.arange(scaled.shape[1]), batch[name][known]].sum(1)
+    model.sharpness.copy_(SHARPNESSES[losses.argmin(1)])
+
+
+def _spec(scope: Spec, settings: PolicyConfig, delay_ms: int, survey: Survey) -> PolicySpec:
+    game = game_named(scope.game)
+    centre, scale = (game.low + game.high) / 2, layout.SCALE / (game.side / 2)
+    terrain = tuple(
+        (
+            PLANES.index(plane),
+            round((x - centre) * scale),
+            round((y - centre) * scale),
+            round(radius * scale / layout.VIEW),
+        )
+        for plane, discs in (("bush", game.bushes), ("wall", game.walls))
+        for x, y, radius in discs
+    )
+    pointed = {layout.CANDIDATE_KINDS[slot] for slot in np.flatnonzero(survey.counts["target_slot"])}
+    # Ticks of one match are alike, so how much there is to memorise goes by matches, not by samples.
+    scarcity = min(1.0, (8 / max(len(survey.matches), 1)) ** 0.5) if settings.preset == "default" else 0.0
+    return PolicySpec(
+        **dataclasses.asdict(scope),
+        sizes=PRESETS[settings.preset],
+        heroes=tuple(sorted(survey.heroes)),
+        actions=tuple(ACTIONS[action] for action in np.flatnonzero(survey.counts["action"])),
+        targeted_actions=tuple(ACTIONS[action] for action in sorted(survey.targeted)),
+        friendly_actions=tuple(ACTIONS[action] for action in sorted(survey.friendly)),
+        pointed_kinds=tuple(TARGET_KINDS[kind] for kind in sorted(pointed)),
+        terrain=terrain,
+        delay_ms=delay_ms,
+        vector=settings.vector,
+        intents=settings.intents,
+        own_past=settings.own_past,
+        dropout=round(0.3 * scarcity, 1) if settings.dropout is None else settings.dropout,
+        hero_dropout=round(0.5 * scarcity, 2) if settings.hero_dropout is None else settings.hero_dropout,
+    )
+
+
+@torch.no_grad()
+def _fresh(spec: PolicySpec, survey: Survey) -> Policy:
+    """It starts from the training frequencies, which small steps would take long to reach."""
+    model = Policy(spec)
+    network = model.network
+    biases = {"action": network.action.bias} | {name: head.maps.bias for name, head in network.intent_heads.items()}
+    for name, bias in biases.items():
+        counts = torch.from_numpy(survey.counts[name])
+        logits = (counts + (0.03 * counts.mean() if name != "action" else 0) + 0.1).log()
+        bias.copy_((logits - logits.mean()) * (0.5 if name == "global_intent" else 1))
+    return model
+
+
+@torch.no_grad()
+def _continued(new: PolicySpec, start: Policy) -> Policy:
+    """The network of `start` under the new data's scope, keeping all it knew. A new hero starts as the unknown one."""
+    old = start.spec
+    joined = {
+        name: tuple(sorted({*getattr(old, name), *getattr(new, name)}))
+        for name in ("heroes", "actions", "targeted_actions", "friendly_actions", "pointed_kinds")
+    }
+    taken = {name: getattr(new, name) for name in ("hero", "delay_ms", "dropout", "hero_dropout")}
+    model = Policy(dataclasses.replace(old, **joined, **taken))
+    rows = [0, *(old.heroes.index(hero) + 1 if hero in old.heroes else 0 for hero in model.spec.heroes)]
+    model.load_state_dict(
+        {name: each[rows] if "_embedding" in name else each for name, each in start.state_dict().items()}
+    )
+    return model

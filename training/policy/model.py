@@ -1,0 +1,110 @@
+"""The policy: the network, its masked four-part loss, and the correction for the rebalanced training mix."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pipelines.samples.layout import CANDIDATE_KINDS, LOCAL_CELLS, OWN_FEATURES, TARGET_KINDS, AIM_CELLS
+from pipelines.ticks import ACTIONS
+from training.model import Batch, Model, Term
+from training.policy.arguments import IMPOSSIBLE, Arguments
+from training.policy.batches import HEADS
+from training.policy.network import Network, Output, PolicySpec
+
+LEVEL_2 = ("move_direction", "target_kind", "target_slot", "aim_direction", "aim_position")
+# The heads whose labels bear on a tick's chance of being kept, through its action and scene.
+CORRECTED = {"action": len(ACTIONS), "target_kind": len(TARGET_KINDS), "local_intent": LOCAL_CELLS**2}
+
+
+class Policy(Model):
+    kind = "policy"
+    spec_type = PolicySpec
+    spec: PolicySpec
+    sharpness: Tensor
+    candidate_kinds: Tensor
+
+    def __init__(self, spec: PolicySpec) -> None:
+        super().__init__(spec)
+        self.network = Network(spec)
+        inputs = spec.sizes.trunk + len(OWN_FEATURES)
+        self.correction = nn.Sequential(nn.Linear(inputs, 48), nn.ReLU(), nn.Linear(48, sum(CORRECTED.values())))
+        # For each of HEADS, what its reported logits are multiplied by. Fitted on the validation matches.
+        self.register_buffer("sharpness", torch.ones(len(HEADS)))
+        self.register_buffer("candidate_kinds", torch.tensor(CANDIDATE_KINDS), persistent=False)
+
+    def corrections(self, output: Output) -> dict[str, Tensor]:
+        """What to add to logits learnt on the rebalanced mix. No gradient reaches the network, which trains unweighted."""
+        inputs = torch.cat([output.situation.hidden.detach(), output.situation.own], 1)
+        return dict(zip(CORRECTED, self.correction(inputs).float().split(list(CORRECTED.values()), 1), strict=True))
+
+    def reported(self, batch: Batch) -> dict[str, Tensor]:
+        """Each head's log-probabilities on the natural mix. Level 2 is given the batch's action and kind of target."""
+        output = self.network(batch)
+        logits, arguments = self._logits(output, batch)
+        logits["aim_position"] = positions(arguments.aim_axes[:, 0])
+        corrections = self.corrections(output)
+        return {
+            name: ((logits[name] + corrections.get(name, 0)) * self.sharpness[index]).log_softmax(1)
+            for index, name in enumerate(HEADS)
+            if name in logits
+        }
+
+    def losses(self, batch: Batch) -> dict[str, Term]:
+        output = self.network(batch)
+        logits, arguments = self._logits(output, batch)
+        surprise = {name: _surprise(values, batch[name]) for name, values in logits.items()}
+        aim = batch["aim_position"]
+        axes = torch.stack([aim % AIM_CELLS, aim // AIM_CELLS], 1).where(aim[:, None] >= 0, -1)
+        surprise["aim_position"] = _surprise(arguments.aim_axes.flatten(0, 2), axes.flatten()).view(-1, 2).sum(1)
+        labelled = {name: batch[name] >= 0 for name in surprise}
+        # Held-out ticks have the natural mix, so there only the corrected form of a head counts.
+        terms = {
+            name: Term(
+                values.sum(),
+                labelled[name].sum(),
+                float(name not in LEVEL_2 and (self.training or name not in CORRECTED)),
+            )
+            for name, values in surprise.items()
+        }
+        has_argument = torch.stack([labelled[name] for name in LEVEL_2]).any(0)
+        terms["argument"] = Term(torch.stack([terms[name].total for name in LEVEL_2]).sum(), has_argument.sum())
+        for name, correction in self.corrections(output).items():
+            if name in logits:
+                weight = batch["weight"] * labelled[name]
+                total = (_surprise(logits[name].detach() + correction, batch[name]) * weight).sum()
+                terms[f"{name}_corrected"] = Term(total, weight.sum(), float(self.training or name not in LEVEL_2))
+        for name in ("action", "move_direction", "target_kind"):
+            terms[f"{name}_accuracy"] = Term((logits[name].argmax(1) == batch[name]).sum(), labelled[name].sum(), 0.0)
+        return terms
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [
+            {"params": [each for each in self.parameters() if each.dim() > 1]},
+            {"params": [each for each in self.parameters() if each.dim() == 1], "weight_decay": 0.0},
+        ]
+
+    def _logits(self, output: Output, batch: Batch) -> tuple[dict[str, Tensor], Arguments]:
+        arguments = self.network.arguments(output.situation, batch["action"][:, None])
+        other_kind = self.candidate_kinds != batch["target_kind"][:, None]
+        return {
+            "action": output.action,
+            "move_direction": arguments.direction[:, 0],
+            "target_kind": arguments.target_kind[:, 0],
+            "target_slot": arguments.target_slot[:, 0].masked_fill(other_kind, IMPOSSIBLE),
+            "aim_direction": arguments.direction[:, 0],
+            **output.intents,
+        }, arguments
+
+
+def positions(aim_axes: Tensor) -> Tensor:
+    """Logits [..., 2, cells] of the column and the row, as logits [..., cells²]."""
+    return (aim_axes[..., 1, :, None] + aim_axes[..., 0, None, :]).flatten(-2)
+
+
+def _surprise(logits: Tensor, labels: Tensor) -> Tensor:
+    return functional.cross_entropy(logits, labels, ignore_index=-1, reduction="none")
+
+
+MODEL = Policy

@@ -1,0 +1,156 @@
+"""The JueWu-SL network: eleven vector groups and two images, two intents, a trunk, and two levels of action."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pipelines.samples import layout
+from pipelines.samples.layout import BODY, HERO_FEATURES, HEROES, NEARBY, OWN_FEATURES, PLACE_MARKS, SCALE
+from pipelines.ticks import ACTIONS
+from training.model import Batch, Spec
+from training.policy.arguments import ArgumentHeads, Situation
+from training.policy.config import Sizes
+from training.policy.intents import IntentHead
+from training.policy.planes import PLANES, ImageEncoder, Points, points
+
+INTENTS = {"global_intent": layout.GLOBAL_CELLS, "local_intent": layout.LOCAL_CELLS}
+X = HERO_FEATURES.index("x")
+WAVES = (1, 2, 4)  # of the hero's place, along both axes and both diagonals
+LASTING_MARKS = ("self", "haunt", "home", "clock", "level", "red")
+MOTION = ("speed_x", "speed_y", "drift_x", "drift_y")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicySpec(Spec):
+    sizes: Sizes
+    heroes: tuple[int, ...]  # the vocabulary, ascending; any other hero is unknown
+    actions: tuple[str, ...] = ACTIONS  # those seen in training
+    targeted_actions: tuple[str, ...] = ("attack",)  # those seen with a target
+    friendly_actions: tuple[str, ...] = ()  # those seen with the hero itself or a team-mate as the target
+    pointed_kinds: tuple[str, ...] = layout.TARGET_KINDS  # those whose units were named as targets in training
+    terrain: tuple[tuple[int, int, int, int], ...] = ()  # bushes and walls, as rows of a unit list
+    delay_ms: int = 133
+    vector: bool = True
+    intents: bool = True
+    own_past: bool = True
+    dropout: float = 0.0
+    hero_dropout: float = 0.0
+
+
+class Output(NamedTuple):
+    intents: dict[str, Tensor]  # logits [batch, cells²]; empty without intents
+    action: Tensor  # logits [batch, ACTIONS]
+    situation: Situation
+
+
+class Network(nn.Module):
+    vocabulary: Tensor
+    terrain: Tensor
+    shown_heroes: Tensor
+    shown_own: Tensor
+    shown_planes: Tensor
+    waves: Tensor
+
+    def __init__(self, spec: PolicySpec) -> None:
+        super().__init__()
+        self.spec, sizes = spec, spec.sizes
+        self._register_constants()
+        self.hero_embedding = nn.Embedding(len(spec.heroes) + 1, sizes.hero_group)
+        self.own_embedding = nn.Embedding(len(spec.heroes) + 1, sizes.own_group + 2 * sizes.image)
+        nn.init.normal_(self.hero_embedding.weight, std=0.02)
+        nn.init.normal_(self.own_embedding.weight, std=0.02)
+        self.hero_groups = nn.Parameter(torch.randn(HEROES, len(HERO_FEATURES), sizes.hero_group) * 0.1)
+        own_inputs = len(OWN_FEATURES) + len(HERO_FEATURES) + len(NEARBY) * len(BODY) + 8 * len(WAVES)
+        self.own_group = nn.Linear(own_inputs, sizes.own_group)
+        self.hero_keys = nn.Linear(len(HERO_FEATURES), sizes.key)
+        self.nearby_keys = nn.Linear(len(BODY), sizes.key)
+        self.slot_keys = nn.Parameter(torch.randn(HEROES + len(NEARBY), sizes.key) * 0.1)
+        self.images = nn.ModuleList(ImageEncoder(side, sizes) for side in (layout.GLOBAL_PIXELS, layout.LOCAL_PIXELS))
+        self.intent_heads, self.intent_codes = nn.ModuleDict(), nn.ModuleDict()
+        for (name, cells), image in zip(INTENTS.items(), self.images, strict=True) if spec.intents else ():
+            side, channels = image.first.side, sizes.convolutions[0][0]  # type: ignore[union-attr]
+            self.intent_heads[name] = IntentHead(cells, 2 * sizes.image, sizes.intent_rank, side, channels)
+            self.intent_codes[name] = nn.Linear(cells**2, sizes.intent_code)
+        inputs = HEROES * sizes.hero_group + sizes.own_group + 2 * sizes.image + sizes.key
+        self.trunk = nn.Linear(inputs + len(self.intent_codes) * sizes.intent_code, sizes.trunk)
+        self.blocks = nn.ModuleList(nn.Linear(sizes.trunk, sizes.trunk) for _ in range(sizes.blocks))
+        self.action = nn.Linear(sizes.trunk, len(ACTIONS))
+        self.arguments = ArgumentHeads(sizes.trunk, sizes.key)
+
+    def _register_constants(self) -> None:
+        spec = self.spec
+        heroes = torch.full((HEROES, len(HERO_FEATURES)), spec.vector / SCALE)
+        heroes[0, [HERO_FEATURES.index(name) for name in MOTION]] *= spec.own_past
+        heroes[:, 0] = 1 / SCALE  # which candidates exist is needed to point at one
+        axes = torch.tensor([[1.0, 0, 1, 1], [0, 1, 1, -1]])
+        for name, values in {
+            "vocabulary": torch.tensor([*spec.heroes, 2**62]),
+            "terrain": torch.tensor(spec.terrain, dtype=torch.int16).view(1, -1, 4),
+            "shown_heroes": heroes,
+            "shown_own": torch.tensor([spec.vector and (spec.own_past or n in layout.STATE) for n in OWN_FEATURES])
+            / SCALE,
+            "shown_planes": torch.tensor(
+                [spec.own_past or n in LASTING_MARKS or n not in layout.MARKS for n in PLANES]
+            ),
+            "waves": torch.cat([axes * wave * math.pi for wave in WAVES], 1),
+        }.items():
+            self.register_buffer(name, values, persistent=False)
+
+    def units(self, batch: Batch) -> Tensor:
+        """The unit lists as the planes show them."""
+        units = batch["units"]
+        if self.spec.terrain:
+            units = torch.cat([units, self.terrain.expand(units.shape[0], -1, -1)], 1)
+        return units if self.spec.own_past else units * self.shown_planes[units[..., :1].long()]
+
+    def planes(self, units: Tensor) -> tuple[Points, Points]:
+        return points(units, None, layout.GLOBAL_PIXELS), points(units, units[:, :1, 1:3], layout.LOCAL_PIXELS)
+
+    def forward(self, batch: Batch) -> Output:
+        """`batch` holds the fields of `Observations`. Drawn `global_planes` and `local_planes` are used if it has them."""
+        sizes, units = self.spec.sizes, self.units(batch)
+        heroes = self._known(batch["line_up"])
+        for_group, for_images = self.own_embedding(heroes[:, 0]).split([sizes.own_group, 2 * sizes.image], 1)
+        planes = (batch["global_planes"], batch["local_planes"]) if "global_planes" in batch else self.planes(units)
+        features, codes = zip(*(e(p, units.shape[0]) for e, p in zip(self.images, planes, strict=True)), strict=True)
+        code = self._dropped((torch.cat(codes, 1) + for_images).relu())
+        marks = units[:, : len(PLACE_MARKS)]
+        places = marks[..., 1:3] / SCALE
+        views = (places, (places - places[:, :1]) / layout.VIEW)
+        intents = {
+            name: head(code, feature, view, marks[..., 0] > 0).float()
+            for (name, head), feature, view in zip(self.intent_heads.items(), features, views, strict=False)
+        }
+        vector, keys, bodies, own = self._vector(batch, heroes, for_group)
+        plans = [self.intent_codes[name](logits.detach().softmax(1)) for name, logits in intents.items()]
+        hidden = self.trunk(torch.cat([self._dropped(vector), code, *plans], 1)).relu()
+        for block in self.blocks:
+            hidden = hidden + block(self._dropped(hidden)).relu()
+        return Output(intents, self.action(hidden).float(), Situation(hidden, keys, bodies, own))
+
+    def _vector(self, batch: Batch, ids: Tensor, own_embedding: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        heroes, own = batch["heroes"] * self.shown_heroes, batch["own"] * self.shown_own
+        nearby = batch["nearby"] * self.shown_heroes[1, : len(BODY)]
+        angles = heroes[:, 0, X : X + 2] @ self.waves
+        own_inputs = torch.cat([own, heroes[:, 0], nearby.flatten(1), angles.sin(), angles.cos()], 1)
+        groups = torch.baddbmm(self.hero_embedding(ids.T), heroes.transpose(0, 1), self.hero_groups).transpose(0, 1)
+        keys = (torch.cat([self.hero_keys(heroes), self.nearby_keys(nearby)], 1) + self.slot_keys).relu()
+        bodies = torch.cat([heroes[..., : len(BODY)], nearby], 1)
+        enemies = (keys[:, HEROES // 2 : HEROES] * heroes[:, HEROES // 2 :, :1]).sum(1)
+        vector = torch.cat([groups.flatten(1), self.own_group(own_inputs) + own_embedding, enemies], 1).relu()
+        return vector * self.spec.vector, keys, bodies, own
+
+    def _known(self, line_up: Tensor) -> Tensor:
+        """Each hero's row in the embeddings; row 0 is for an unknown one."""
+        place = torch.searchsorted(self.vocabulary, line_up.long())
+        known = self.vocabulary[place] == line_up
+        if self.training and self.spec.hero_dropout:
+            known &= torch.rand(known.shape, device=known.device) >= self.spec.hero_dropout
+        return (place + 1) * known
+
+    def _dropped(self, values: Tensor) -> Tensor:
+        return functional.dropout(values, self.spec.dropout, self.training)
