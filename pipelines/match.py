@@ -62,6 +62,11 @@ class Series(msgspec.Struct):
     values: dict[str, Array]
     units: tuple[int, ...] | None = None
 
+    def before(self, end_ms: int | None) -> "Series":
+        """Without what was observed at or after the end of the match."""
+        count = len(self.t_ms) if end_ms is None else int(np.searchsorted(self.t_ms, end_ms))
+        return Series(self.t_ms[:count], {name: rows[:count] for name, rows in self.values.items()}, self.units)
+
 
 HERO_FIELDS = ("gold", "xp", "level", "creeps", "kills", "deaths", "x", "y", "alive")
 
@@ -83,6 +88,7 @@ class Match(msgspec.Struct, kw_only=True):
     winner: int | None = None
     duration_ms: int | None = None  # of an unfinished match: how much of it is known
     finished: bool = True
+    recorded_ms: int | None = None  # where the timeline of a finished match stops before the match does
     started_at: int | None = None  # Unix seconds
     patch: str | None = None
     league: str | None = None
@@ -94,7 +100,7 @@ class Match(msgspec.Struct, kw_only=True):
     series: list[Series] = []
     events: list[Event] = []
     # What `events` lists in full, so that none means zero: `kills`, `towers`, objectives by name, and
-    # `hero_kills` and `hero_deaths` where kills name their killer and victim.
+    # `hero_kills` and `hero_deaths` where kills name their killer and victim. Others count from their first event.
     logged: tuple[str, ...] = ()
     ticks: Ticks | None = None
 

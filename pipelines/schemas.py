@@ -45,7 +45,7 @@ MATCHES = pa.schema(
         ("league", pa.string()),
         *((name, pa.string()) for name in side_columns("team")),
         *((name, pa.list_(pa.int32())) for name in side_columns("picks") + side_columns("bans")),
-        *((name, pa.int32()) for field in LEADS for name in side_columns(field)),
+        *((name, pa.int64()) for field in LEADS for name in side_columns(field)),
     ]
 )
 

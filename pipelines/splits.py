@@ -4,7 +4,11 @@ import hashlib
 from collections.abc import Mapping
 from datetime import date
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from pipelines.jobs.config import LakeConfig
+from pipelines.schemas import SPLITS
 
 
 def match_hash(game: str, match_id: str) -> float:
@@ -37,3 +41,30 @@ def fill_empty_splits(game: str, splits: Mapping[str, str]) -> dict[str, str]:
             from_train = [match_id for match_id in spare if now[match_id] == "train"]
             now[(from_train or spare)[-1 if from_train or wanted == "test" else 0]] = wanted
     return {match_id: split for match_id, split in now.items() if split != splits[match_id]}
+
+
+def moves(matches: pa.Table, moved: Mapping[str, str], config: LakeConfig) -> dict[str, str]:
+    """By `game/match_id`, the matches that leave their own split. `moved` is what the `split` column reflects.
+
+    Line-ups, timelines and ticks train different things, so each depth of each game and mode fills its own splits.
+    Dates are never overruled: an empty split is then what the user asked for.
+    """
+    if config.test_from:
+        return {}
+    result = {}
+    kinds = ["game", "mode", "depth"]
+    own = matches.filter(~pc.field("match_id").isin([key.partition("/")[2] for key in moved] or [""]))
+    full = {
+        tuple(row[name] for name in kinds)
+        for row in own.group_by(kinds).aggregate([("split", "count_distinct")]).to_pylist()
+        if row["split_count_distinct"] == len(SPLITS)
+    }
+    for kind in matches.group_by(kinds).aggregate([]).to_pylist():
+        game, mode, depth = (kind[name] for name in kinds)
+        if (game, mode, depth) not in full:
+            rows = matches.filter(
+                (pc.field("game") == game) & (pc.field("mode") == mode) & (pc.field("depth") == depth)
+            )
+            splits = {match_id: split_of(game, match_id, None, config) for match_id in rows["match_id"].to_pylist()}
+            result |= {f"{game}/{match_id}": split for match_id, split in fill_empty_splits(game, splits).items()}
+    return result

@@ -50,7 +50,28 @@ def from_table(table: pa.Table) -> Ticks:
     to_enemy = ticks.pop("visible", everywhere)
     blue, red = (ticks.pop(f"visible_to_{side}", to_enemy) for side in SIDES)
     ticks["seen"] = ((blue | (ticks["team"] == BLUE)) + 2 * (red | (ticks["team"] == RED))).astype(np.int8)
-    return checked(ticks)
+    ticks = checked(ticks)
+    if "target" in ticks:
+        given_kinds = ticks.get("target_kind", np.full(len(ticks["target"]), -1, np.int8))
+        ticks["target_kind"] = given_kinds.copy()
+        unknown = np.flatnonzero((ticks["target"] >= 0) & (given_kinds < 0))
+        ticks["target_kind"][unknown] = hostile_kinds(ticks, unknown)
+    return ticks
+
+
+def row_keys(t_ms: Array, unit: Array) -> Array:
+    """One number for each row, in the order of ticks."""
+    return t_ms.astype(np.int64) << 32 | unit
+
+
+def hostile_kinds(ticks: Ticks, rows: Array) -> Array:
+    """The kind of each row's target, from the target's own row in that tick; -1 for an ally or one not listed."""
+    if not len(rows):
+        return np.empty(0, np.int8)
+    keys = row_keys(ticks["t_ms"], ticks["unit"])
+    wanted = row_keys(ticks["t_ms"][rows], ticks["target"][rows])
+    found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.where((keys[found] == wanted) & (ticks["team"][found] != ticks["team"][rows]), ticks["kind"][found], -1)
 
 
 def to_table(ticks: Ticks) -> pa.Table:
@@ -79,7 +100,7 @@ def checked(ticks: Ticks) -> Ticks:
         values = np.abs(ticks.get(name, ()))
         if (~(values <= limits.MAGNITUDE) if name in REQUIRED else values > limits.MAGNITUDE).any():
             raise Rejected("bad_ticks", f"column {name} has a missing, infinite or absurdly large value")
-    key = t_ms.astype(np.int64) << 32 | ticks["unit"]
+    key = row_keys(t_ms, ticks["unit"])
     if not (key[1:] > key[:-1]).all():
         order = np.argsort(key, kind="stable")
         repeated = np.flatnonzero(np.diff(key[order]) == 0)

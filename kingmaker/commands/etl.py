@@ -1,0 +1,24 @@
+"""Read raw match dumps into a lake.
+
+A later run reads only new and changed files. A file that cannot be used becomes a row of the `rejects` table.
+"""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kingmaker.config import Config
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("raw", nargs="*", metavar="RAW", help="a file, folder, glob or archive")
+    parser.add_argument("--out", required=True, metavar="LAKE", help="a lake, or a new or empty folder")
+    parser.add_argument("--rebuild", action="store_true", help="make every table anew; needs no raw file")
+
+
+def run(args: Namespace, config: "Config") -> None:
+    from pipelines.jobs.etl import etl
+    from pipelines.jobs.spark import spark_runner
+
+    with spark_runner(config.spark) as runner:
+        print(etl(args.raw, args.out, config.lake, config.sampling, runner=runner, rebuild=args.rebuild))

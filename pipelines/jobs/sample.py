@@ -1,0 +1,36 @@
+"""Another sample set from a lake's stored ticks."""
+
+import os
+import re
+
+from pipelines.errors import KingmakerError
+from pipelines.jobs.etl import DEFAULT_SET
+from pipelines.jobs.runner import Runner
+from pipelines.jobs.stages import Stages
+from pipelines.lake.lake import Lake
+from pipelines.lake.manifest import SampleSet
+from pipelines.lake.summary import Summary, summarise
+from pipelines.lake.transaction import transaction
+from pipelines.samples.config import SamplingConfig
+
+
+def sample(location: str | os.PathLike[str], name: str, sampling: SamplingConfig, runner: Runner) -> Summary:
+    """A set of that name is replaced, once the new one is complete."""
+    if name == DEFAULT_SET:
+        raise KingmakerError("the default set belongs to `etl`: change it with `etl --rebuild`, or choose another name")
+    # The name becomes a folder, from which Parquet readers guess the column's type.
+    if not re.fullmatch(r"[^\W\d_][\w.-]{0,63}", name):
+        raise KingmakerError(f"a set's name is a letter, then up to 63 letters, digits, `_`, `.` or `-`; not {name!r}")
+    with transaction(location) as change:
+        verb = "Replaced" if name in change.manifest.sets else "Made"
+        change.drop(lambda file: file.partitions.get("set") == name)
+        change.manifest.sets[name] = SampleSet(sampling)
+        stages = Stages(change, runner)
+        keys = stages.count(name)
+        stages.sample(keys, [name])
+        if not any(file.table == "samples" and file.partitions.get("set") == name for file in change.manifest.files):
+            cause = "these settings keep no tick" if keys else "no match in the lake has ticks"
+            raise KingmakerError(f"no sample set was made: {cause}")
+        stages.fingerprint(stages.catalog.table())
+        change.commit()
+    return summarise(Lake(location), f"{verb} the sample set {name}, from {len(keys):,} matches.", [name])

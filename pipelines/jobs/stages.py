@@ -1,0 +1,168 @@
+"""The stages of a run: the driver plans each from the catalog, and the runner spreads its tasks."""
+
+import hashlib
+import uuid
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.jobs import tasks
+from pipelines.jobs.runner import Runner, portions
+from pipelines.lake.catalog import Catalog
+from pipelines.lake.layout import SCHEMAS, Entry
+from pipelines.lake.manifest import SampleSet
+from pipelines.lake.transaction import Transaction
+from pipelines.pairing import grouped
+from pipelines.raw.listing import RawFile
+from pipelines.raw.names import printable
+from pipelines.samples.sampling import fit_rates
+from pipelines.splits import moves
+
+# Rough seconds of one core, to make tasks of even size.
+_FILE_S, _BYTE_S, _PACKED_BYTE_S = 1e-4, 5e-9, 2e-8
+_RECORD_S, _TICK_ROW_S = 3e-4, 3e-7
+_FILES_PER_TASK, _MATCHES_PER_SHARD = 5000, 2000
+
+
+class Stages:
+    def __init__(self, transaction: Transaction, runner: Runner) -> None:
+        self.transaction, self.runner = transaction, runner
+        self.manifest, self.stage = transaction.manifest, transaction.stage
+        self.catalog = Catalog(transaction.read("_catalog"))
+        self._stale: list[tuple[str, str]] = []
+
+    def read(self, files: list[RawFile]) -> tuple[int, set[str]]:
+        """Read the new and changed files. Returns how many there were, and the keys whose records changed."""
+        known = self.transaction.read("_files")
+        names = [printable(file.path) for file in files]
+        listed = known.filter(pc.is_in(known["file"], pa.array(names, pa.string()))).to_pydict()
+        before = {name: rest for name, *rest in zip(*listed.values(), strict=True)}
+        changed = {
+            name: file
+            for name, file in zip(names, files, strict=True)
+            if before.get(name, [])[:2] != [file.size, file.modified_ns]
+        }
+        if not changed:
+            return 0, set()
+        stored = grouped(self.catalog.where("file", changed.keys() & before.keys()), lambda entry: entry.file)
+        unread = [
+            tasks.Unread(
+                file,
+                before[name][2] + 1 if name in before else 0,
+                frozenset((entry.path, entry.digest) for entry in stored.get(name, ()) if entry.pack),
+            )
+            for name, file in changed.items()
+        ]
+        costs = [
+            _FILE_S + file.size * (_BYTE_S if ".json" in name[-6:] else _PACKED_BYTE_S)
+            for name, file in changed.items()
+        ]
+        batches = portions(unread, costs, self.runner.width(sum(costs)), _FILES_PER_TASK)
+        results = self.runner.run("Reading files", [partial(tasks.read, self.stage, batch) for batch in batches])
+        entries = [entry for result in results for entry in result]
+        touched, self._stale = self.catalog.add(entries, changed)
+        again = {entry.file for entry in entries if entry.reason == "unreadable" and entry.path == entry.file}
+        rows = [
+            {
+                "file": name,
+                "size": -1 if name in again else each.file.size,
+                "modified_ns": each.file.modified_ns,
+                "revision": each.revision,
+            }
+            for name, each in zip(changed, unread, strict=True)
+        ]
+        rest = known.filter(~pc.field("file").isin(list(changed)))
+        self.transaction.rewrite("_files", pa.concat_tables([rest, pa.Table.from_pylist(rows, SCHEMAS["_files"])]))
+        return len(changed), touched
+
+    def build(self, keys: set[str]) -> set[str]:
+        """Make these matches' rows anew. Returns them, with any that had to change split."""
+        self._build(keys)
+        before = self.manifest.moved
+        matches = self.transaction.read("matches", ["game", "mode", "match_id", "depth", "split"])
+        self.manifest.moved = moves(matches, before, self.manifest.settings)
+        moved = {key for key, _ in before.items() ^ self.manifest.moved.items()}
+        self._build(moved)
+        return keys | moved
+
+    def count(self, name: str) -> set[str]:
+        """Take one set's census of every match with ticks. Returns their keys."""
+        table = self.catalog.table()
+        keys = set(table.filter((pc.field("tick_rows") > 0) & pc.field("shard").is_valid())["key"].to_pylist())
+        self._by_shard("Counting scenes", tasks.count, keys, {name: self.manifest.sets[name].config})
+        return keys
+
+    def sample(self, keys: set[str], names: Iterable[str]) -> None:
+        """Fit the keep rates to the whole lake's counts, and sample these matches at them."""
+        sets, counted = {}, set()
+        for name in names:
+            census = self.transaction.read("_census", set=name)
+            config = self.manifest.sets[name].config
+            sets[name] = SampleSet(config, fit_rates(census, config))
+            admitted = census.filter(census["admitted"])
+            counted |= set(pc.binary_join_element_wise(admitted["game"], admitted["match_id"], "/").to_pylist())
+        self.manifest.sets |= sets
+        self._by_shard("Sampling", tasks.sample, keys & counted, sets)
+
+    def fingerprint(self, catalog: pa.Table) -> None:
+        """The same for the same records and settings, wherever the files lay and however the work was divided."""
+        digests = catalog["digest"].unique().sort().to_numpy()
+        rows = [sum(f.rows for f in self.manifest.files if f.table == name) for name in ("frames", "samples")]
+        described = msgspec.to_builtins([self.manifest.settings, self.manifest.sets, rows], str_keys=True)
+        settings = msgspec.json.encode(described, order="sorted")
+        self.manifest.fingerprint = hashlib.sha256(digests[digests != 0].tobytes() + settings).hexdigest()[:16]
+
+    def _groups(self, keys: Collection[str]) -> list[list[Entry]]:
+        """In the order in which they were stored, so that a task reads its packs from front to back."""
+        groups = grouped(self.catalog.where("key", keys), lambda entry: entry.key).values()
+        return sorted(groups, key=lambda group: (group[0].file, group[0].offset))
+
+    def _splitter(self) -> tasks.Splitter:
+        return tasks.Splitter(self.manifest.settings, self.manifest.moved)
+
+    def _build(self, keys: set[str]) -> None:
+        groups = self._groups(keys)
+        stale = self._stale + [(e.shard, e.key) for group in groups for e in group if e.shard and e.key]
+        self._stale = []
+        work: list[Callable[[], Any]] = []
+        shards: list[tuple[str, list[list[Entry]]]] = []
+        total = sum(map(_cost, groups))
+        width = self.runner.width(total) if groups else 1
+        # Matches with ticks get shards of their own, so that sampling is spread as evenly as this stage.
+        for alike in grouped(
+            groups, lambda g: ((g[0].key or "").partition("/")[0], any(e.tick_rows for e in g))
+        ).values():
+            costs = [_cost(group) for group in alike]
+            for batch in portions(alike, costs, max(round(width * sum(costs) / total), 1), _MATCHES_PER_SHARD):
+                shards.append((uuid.uuid4().hex, batch))
+        shards.sort(key=lambda shard: -sum(map(_cost, shard[1])))
+        configs = {name: each.config for name, each in self.manifest.sets.items()}
+        work += [partial(tasks.build, self.stage, shard, batch, self._splitter(), configs) for shard, batch in shards]
+        stale_keys = grouped(set(stale), lambda pair: pair[0])
+        for shard, files in grouped(
+            (f for f in self.manifest.files if f.shard in stale_keys), lambda f: f.shard
+        ).items():
+            match_ids = [key.partition("/")[2] for _, key in stale_keys[shard]]
+            work.append(partial(tasks.prune, self.stage, [(f, self.transaction.path(f)) for f in files], match_ids))
+        results = self.runner.run("Building tables", work)
+        self.transaction.drop(lambda file: file.shard in stale_keys)
+        self.manifest.files += [file for pruned in results[len(shards) :] for file in pruned]
+        for (shard, batch), built in zip(shards, results, strict=False):
+            self.manifest.files += built.files
+            for group, usable, rejects in zip(batch, built.usable, built.rejects, strict=True):
+                for entry, reject in zip(group, rejects, strict=True):
+                    entry.shard = shard if usable else None
+                    entry.leave_out(reject)
+
+    def _by_shard(self, label: str, task: Callable[..., Any], keys: set[str], sets: Any) -> None:
+        shards = grouped(self._groups(keys), lambda group: group[0].shard)
+        work = [partial(task, self.stage, shard, groups, self._splitter(), sets) for shard, groups in shards.items()]
+        self.manifest.files += [file for files in self.runner.run(label, work) for file in files]
+
+
+def _cost(group: list[Entry]) -> float:
+    return sum(_RECORD_S + _TICK_ROW_S * entry.tick_rows for entry in group)

@@ -1,0 +1,49 @@
+"""The lake's folders: five public tables, and private ones that the tables derive from."""
+
+import msgspec
+import pyarrow as pa
+
+from pipelines import schemas
+from pipelines.errors import Rejected
+from pipelines.pairing import Label
+from pipelines.samples.sampling import CENSUS, SAMPLES
+
+PACKS = "_records"  # what the readers produced, end to end
+STAGING = "_staging"
+
+
+class Entry(Label, kw_only=True, gc=False):
+    """A row of `_catalog`: a record and what became of it, or a file that gave none."""
+
+    file: str  # `path` is this, or a member of it
+    digest: int = 0
+    provisional: bool = False
+    tick_rows: int = 0
+    pack: str | None = None
+    offset: int = 0
+    length: int = 0  # as stored
+    size: int = 0  # unpacked
+    shard: str | None = None  # set on the records of a match that is in the tables
+    match_id: str | None = None
+    reason: str | None = None
+    detail: str | None = None
+
+    def leave_out(self, reject: Rejected | None) -> None:
+        self.reason, self.detail = (reject.reason, reject.detail) if reject else (None, None)
+
+
+def _arrow_type(annotation: object) -> pa.DataType:
+    return pa.bool_() if annotation is bool else pa.int64() if annotation is int else pa.string()
+
+
+SCHEMAS = {
+    "matches": schemas.MATCHES,
+    "players": schemas.PLAYERS,
+    "frames": schemas.FRAMES,
+    "samples": SAMPLES.insert(0, pa.field("set", pa.string())),
+    "rejects": schemas.REJECTS,
+    "_census": CENSUS.insert(0, pa.field("set", pa.string())).append(pa.field("split", pa.string())),
+    "_catalog": pa.schema([(field.name, _arrow_type(field.type)) for field in msgspec.structs.fields(Entry)]),
+    "_files": pa.schema([("file", pa.string()), *((name, pa.int64()) for name in ("size", "modified_ns", "revision"))]),
+}
+PUBLIC = tuple(table for table in SCHEMAS if not table.startswith("_"))

@@ -1,0 +1,40 @@
+"""What a reader makes of one document, and the checked number types that readers decode into."""
+
+from typing import Annotated
+
+import msgspec
+
+from pipelines import limits
+from pipelines.match import Match
+
+Int = Annotated[int, msgspec.Meta(ge=-int(limits.MAGNITUDE), le=int(limits.MAGNITUDE))]
+Number = Annotated[float, msgspec.Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
+
+# A match is one `whole` record, a `header` and its `body`, or any number of `piece`s.
+WHOLE, HEADER, BODY, PIECE = "whole", "header", "body", "piece"
+
+
+class Record(msgspec.Struct):
+    """All or part of a match. `match.match_id` is empty where the document does not say which match it is of."""
+
+    match: Match
+    part: str = WHOLE
+    # What finds such a document's other parts: a name from its path, and a signature from its content.
+    name: str | None = None
+    signature: str | None = None
+    # Too little of a growing log to have its final id: reading the file again replaces it.
+    provisional: bool = False
+    # The reason and detail, where the document itself shows that the models do not fit the match.
+    refusal: tuple[str, str] | None = None
+
+
+class Wrapped(Exception):
+    """The document has a source's keys, but deeper down than the source puts them."""
+
+
+class Message(msgspec.Struct, gc=False):
+    """A part of a source's document. Only the fields named are decoded; the rest is skipped."""
+
+
+def side(value: int | None, blue: int, red: int) -> int | None:
+    return {blue: 0, red: 1}.get(value) if value is not None else None
