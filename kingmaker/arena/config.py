@@ -9,7 +9,16 @@ from pipelines.settings import Settings
 # Each scripted player's skill is drawn evenly from its level's range.
 SKILL_RANGES = {"novice": (0.0, 0.3), "mixed": (0.0, 1.0), "expert": (0.9, 1.0)}
 
+PLAY_SEED = 1_000_000_000  # far past the seeds of any simulated training data
+
 Count = Annotated[int, Meta(ge=1)]
+
+
+class DemoConfig(Settings, frozen=True):
+    matches: Annotated[int, Meta(ge=3)] = 150  # with every tick, for the policy
+    coarse_matches: Annotated[int, Meta(ge=0)] = 3000  # for the joint model
+    policy_steps: Count = 2500  # unless `train.steps` or `train.epochs` is set
+    played: Count = 20  # against each of `novice` and `mixed`
 
 
 class ArenaConfig(Settings, frozen=True):
@@ -19,3 +28,6 @@ class ArenaConfig(Settings, frozen=True):
     tick_ms: Literal[50, 100, 125, 200, 250, 500] = 500
     players: Literal["novice", "mixed", "expert"] = "mixed"  # of `simulate`
     batch: Count = 100  # matches that `play` runs side by side
+    temperature: Annotated[float, Meta(ge=0, le=100)] = 0.0  # 0: a policy takes its likeliest action; 1: it samples
+    corrected: bool = False  # whether it undoes the rebalancing of its training samples
+    demo: DemoConfig = DemoConfig()

@@ -6,10 +6,12 @@ from kingmaker.arena import roster
 from kingmaker.arena.world import (
     BLAST,
     BOLT,
+    BUILDINGS_AT,
     DRAGONS_AT,
     HEAL,
     HEROES,
     MINIONS_AT,
+    MONSTERS_AT,
     MOVE,
     NOBODY,
     SKILL1,
@@ -27,16 +29,18 @@ COOLDOWNS = {"cooldown1": SKILL1, "cooldown2": SKILL2, "cooldown3": SKILL3}
 COOLDOWNS |= {"cooldown_summoner": SPRINT, "cooldown_heal": HEAL}
 RANKS = 10
 
-_AIM_KIND = np.full((roster.COUNT, len(ACTIONS)), -1, np.int8)  # by hero and action
-_AIM_KIND[:, MOVE] = AIM_KINDS.index("direction")
-_AIM_KIND[:, SKILL1 : SKILL3 + 1][roster.SKILLS == BOLT] = AIM_KINDS.index("direction")
-_AIM_KIND[:, SKILL1 : SKILL3 + 1][roster.SKILLS == BLAST] = AIM_KINDS.index("position")
+DIRECTION, POSITION = range(len(AIM_KINDS))
+AIM_KIND = np.full((roster.COUNT, len(ACTIONS)), -1, np.int8)  # by hero and action
+AIM_KIND[:, MOVE] = DIRECTION
+AIM_KIND[:, SKILL1 : SKILL3 + 1][roster.SKILLS == BOLT] = DIRECTION
+AIM_KIND[:, SKILL1 : SKILL3 + 1][roster.SKILLS == BLAST] = POSITION
 
 
 def rows(states: Array, orders: bool) -> tuple[Array, Ticks]:
-    """A row for each hero and each other living unit of each state, and the index of the state that it is from."""
+    """Each row's state, by index, and the rows: every hero, every living unit, and a building as it falls."""
     units, players, now = states["units"], states["players"], states["t_ms"][:, None]
     listed = (units["hp"] > 0) | (units["kind"] == HERO)
+    listed[:, BUILDINGS_AT:MONSTERS_AT] |= units["fell_ms"][:, BUILDINGS_AT:MONSTERS_AT] == now
     state, slot = np.nonzero(listed)
     ticks = {name: units[name][listed] for name in ("kind", "team", "x", "y", "hp", "max_hp")}
     ticks |= {"t_ms": states["t_ms"][state], "unit": slot.astype(np.int32) + 1, "hp": np.ceil(ticks["hp"])}
@@ -51,7 +55,7 @@ def rows(states: Array, orders: bool) -> tuple[Array, Ticks]:
     of_heroes = {name: values.astype(np.float32) for name, values in measures.items()}
     if orders:
         action, target = players["action"], players["target"].astype(np.int32)
-        aim_kind = _AIM_KIND[players["hero"] - 1, action]
+        aim_kind = AIM_KIND[players["hero"] - 1, action]
         of_heroes |= {name: np.where(aim_kind < 0, np.float32("nan"), players[name]) for name in ("aim_x", "aim_y")}
         of_heroes |= {"action": action, "aim_kind": aim_kind, "target": np.where(target < 0, -1, target + 1)}
         of_heroes["target_kind"] = np.where(target < 0, np.int8(-1), units["kind"][0][target])
@@ -89,10 +93,6 @@ def result(final: Array, match_id: str) -> Match:
         duration_ms=int(final["t_ms"]),
         players=[_player(slot, player) for slot, player in enumerate(final["players"])],
     )
-    fallen = (final["units"]["kind"] == TOWER) & (final["units"]["hp"] <= 0)
-    match.totals = {
-        "towers": (int(fallen[final["units"]["team"] == 1].sum()), int(fallen[final["units"]["team"] == 0].sum()))
-    }
     intercept, *weights = box_scores.PUBLISHED
     ratings = intercept + np.nan_to_num(box_scores.indicators(match)) @ weights
     for player, rating in zip(match.players, ratings.tolist(), strict=True):

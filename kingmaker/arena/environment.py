@@ -1,0 +1,32 @@
+"""The match loop, and the small interface through which any engine takes part in it."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from pipelines.match import Ticks
+from pipelines.samples.observer import LineUps
+from training.policy.agent import Agent, Decisions
+
+
+class Environment(Protocol):
+    """A batch of matches, one or many, that advance on one clock."""
+
+    line_ups: LineUps
+
+    def running(self) -> int:
+        """How many matches have not ended."""
+
+    def observe(self) -> Ticks:
+        """The current tick of each running match, in game coordinates, with a `match` column if there are several."""
+
+    def step(self, decisions: Sequence[Decisions]) -> None:
+        """Gives the heroes their orders and advances one tick."""
+
+
+def play_out(environment: Environment, agents: Sequence[Agent], on_end: Callable[[int], object] | None = None) -> None:
+    """Runs every match to its end. `on_end` is told how many have just ended."""
+    while running := environment.running():
+        ticks = environment.observe() if agents else {}
+        environment.step([agent.act(ticks) for agent in agents])
+        if on_end and running > environment.running():
+            on_end(running - environment.running())

@@ -1,0 +1,31 @@
+"""Let a policy control a team in the arena, and report how often it wins."""
+
+import argparse
+import json
+from typing import TYPE_CHECKING
+
+from kingmaker.arena.config import PLAY_SEED
+from pipelines.errors import KingmakerError
+
+if TYPE_CHECKING:
+    from kingmaker.config import Config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    levels = "novice|mixed|expert|URI"
+    parser.add_argument("--matches", type=int, required=True, metavar="N")
+    parser.add_argument("--model", metavar=levels, help="a policy or scripted players (default: the champion policy)")
+    parser.add_argument("--against", default="mixed", metavar=levels, help="the opponent (default: mixed)")
+    parser.add_argument("--seed", type=int, default=PLAY_SEED, help="of the first match (default %(default)s)")
+    parser.add_argument("--save", metavar="DIR", help="write each match there as a tick dump")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace, config: "Config") -> None:
+    if args.matches < 1 or args.seed < 0:
+        raise KingmakerError("--matches must be 1 or more, and --seed 0 or more")
+    from kingmaker.arena.contest import Contestant, contest
+
+    model, against = Contestant.named(args.model), Contestant.named(args.against)
+    score = contest(model, against, args.matches, args.seed, config.arena, args.save)
+    print(json.dumps(score.figures()) if args.json else score)
