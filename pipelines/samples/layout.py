@@ -35,7 +35,7 @@ LAGS_MS = (0, 100, 250, 500, 1000, 2500, 5000, 10_000, 20_000)  # each reaches b
 STATE = (
     "clock", "wave_sin", "wave_cos", "red", *(f"seat_{seat}" for seat in range(5)),
     "kill_lead", "gold_lead", "tower_lead", "allies_dead", "enemies_dead", *(f"ready_{name}" for name in COOLDOWNS),
-    *(f"{crowd}_{what}" for crowd in ("allies", "enemies", "ally_minions", "enemy_minions") for what in ("near", "health")),
+    *(f"{who}_{what}" for who in ("allies", "enemies", "ally_minions", "enemy_minions") for what in ("near", "hp")),
     "minions_at_enemy_building", "alive_for", "income_short", "income_long", "haunt_x", "haunt_y", "home_x", "home_y",
 )  # fmt: skip
 # The hero's own recent past.
@@ -45,6 +45,8 @@ PAST = (
     *(f"{what}_{kind}" for kind in TARGET_KINDS for what in ("last_hit", "since_hit")),
     "streak", "streak_ticks", "swing_age", "swing_period", "swing_phase", "last_streak", "bout",
     "hit_dx", "hit_dy", "hit_distance", "facing_x", "facing_y",
+    # A leg is a straight stretch of the hero's path.
+    "leg_x", "leg_y", "last_leg_x", "last_leg_y", "leg_age", "leg_fresh", "last_leg_age",
 )  # fmt: skip
 OWN_FEATURES = (*STATE, *PAST)
 

@@ -18,6 +18,8 @@ from pipelines.ticks import ACTIONS, COOLDOWNS, CRYSTAL, HERO, MINION, MONSTER, 
 
 NEVER = -(10**9)
 BOUT_GAP_MS = 3000
+STRAIGHT = math.cos(math.radians(12))
+TURN_MS = 80  # a turn in mid-tick bends two steps, and is still one turn
 CROWD = VIEW * 2 / 3
 MEASURED = ("attack_range", *layout.DIVISORS)  # the rows of `measures`
 REACH, LEVEL, GOLD = (MEASURED.index(name) for name in ("attack_range", "level", "gold"))
@@ -26,9 +28,9 @@ DIVISORS = np.array([1.0, *layout.DIVISORS.values()])
 LAGS = np.array(LAGS_MS)
 LAG_250, LAG_1000, LAG_2500, LAG_5000, LAG_10000 = (LAGS_MS.index(lag) for lag in (250, 1000, 2500, 5000, 10_000))
 N_ACTIONS, N_MARKS, N_PLACE_MARKS = len(ACTIONS), len(layout.MARKS), len(layout.PLACE_MARKS)
-ALLY_HERO, ENEMY_HERO, ALLY_MINION, ENEMY_MINION, NEUTRAL, ALLY_TOWER, ENEMY_TOWER, ALLY_CRYSTAL, ENEMY_CRYSTAL, SKILL = (
+ALLY_HERO, _, ALLY_MINION, _, NEUTRAL, ALLY_TOWER, ENEMY_TOWER, ALLY_CRYSTAL, ENEMY_CRYSTAL, SKILL = (
     layout.PLANES.index(name) for name in layout.UNIT_PLANES
-)  # fmt: skip
+)
 # Where each plane's units go in `nearby`, as first and end, counting from ALLY_MINION.
 NEARBY_SPANS = np.array([(9, 10), (0, 5), (5, 7), (10, 11), (7, 9), (10, 11), (7, 9), (11, 12)])
 
@@ -41,6 +43,8 @@ MEMORY = np.dtype(
         *((name, "i4") for name in ("known", "dead", "deaths", "changed", "action", "target", "hit_kind", "hit")),
         *((name, "i4") for name in ("streak", "streak_ticks", "last_streak", "swing", "period", "bout")),
         *((name, "i4") for name in ("next_action", "next_target", "next_kind")),
+        *((name, "c8") for name in ("leg", "last_leg")),
+        *((name, "i4") for name in ("leg_start", "last_leg_ms")),
         ("gold_seen", "f4", 2),
         ("acted", "i4", N_ACTIONS),
         ("hits", "i4", 4),
@@ -138,7 +142,13 @@ def _remember_state(memory: Any, moment: Any, now: int, elapsed: int) -> None:
         memory["dead"], memory["changed"] = dead, now
         memory["deaths"] += dead
     if place != memory["place"]:
-        memory["facing"], memory["place"] = place - memory["place"], place
+        step = place - memory["place"]
+        if (step * memory["leg"].conjugate()).real <= STRAIGHT * _length(step) * _length(memory["leg"]):
+            if memory["leg_start"] < now - TURN_MS:
+                memory["last_leg"], memory["last_leg_ms"] = memory["leg"], now - memory["leg_start"]
+            memory["leg"], memory["leg_start"] = 0, now
+        memory["leg"] += step
+        memory["facing"], memory["place"] = step, place
     for team in range(2):
         if moment["seen"] >> team & 1:
             memory["gold_seen"][team] = moment["gold"]
@@ -343,7 +353,7 @@ def _see_units(
         first = NEARBY_SPANS[plane - ALLY_MINION, 0]
         slot = first + taken[first]
         if slot < NEARBY_SPANS[plane - ALLY_MINION, 1]:
-            if (plane == ENEMY_TOWER or plane == ENEMY_CRYSTAL) and not taken[first]:
+            if plane in (ENEMY_TOWER, ENEMY_CRYSTAL) and not taken[first]:
                 building = place
             taken[first] += 1
             _body(nearby[slot], place - here, reach, max(hp[row], 0.0), health, unit[row] == last_target)
@@ -417,9 +427,12 @@ def _see_self(
     ))  # fmt: skip
     back = (_turned(memory["hit_place"], mirror) - here) / VIEW * has_hit
     back = 2 * back / max(_length(back), 1)
-    facing = _turned(memory["facing"], mirror)
-    facing /= max(_length(facing), 1e-9)
-    _put(own, at, (back.real, back.imag, _length(back), facing.real, facing.imag))
+    at = _put(own, at, (back.real, back.imag, _length(back)))
+    for stretch in (memory["facing"], memory["leg"], memory["last_leg"]):
+        heading = _turned(stretch, mirror) / max(_length(stretch), 1e-9)
+        at = _put(own, at, (heading.real, heading.imag))
+    leg_ms = now - memory["leg_start"]
+    _put(own, at, (2 * _age(leg_ms), 2 * math.exp(-leg_ms / 200), 2 * _age(memory["last_leg_ms"])))
     marks[3] = _turned(memory["hit_haunt"], mirror) if has_hit else math.nan
     marks[4] = _turned(memory["bout_place"], mirror) if has_hit else math.nan
     gauges = (

@@ -125,7 +125,7 @@ class Agent:
         usable = usable & (output.situation.bodies[:, : len(_KINDS), OFFSET : OFFSET + 2].abs().amax(2) <= 2).numpy()
         # A kind whose units the training data never named, for want of their rows, is left to the engine to find.
         kinds = np.stack(
-            [usable[:, _KINDS == kind].any(1) | (name not in policy.spec.pointed_kinds) for kind, name in enumerate(TARGET_KINDS)], 1
+            [usable[:, kind == _KINDS].any(1) | (name not in policy.spec.pointed_kinds) for kind, name in enumerate(TARGET_KINDS)], 1
         )  # fmt: skip
         hostile = usable & (np.arange(len(_KINDS)) >= HEROES // 2)
         attackable = kinds.copy()

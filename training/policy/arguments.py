@@ -12,11 +12,14 @@ from pipelines.ticks import ACTIONS
 IMPOSSIBLE = -1e4  # a logit; finite, so that a row with nothing possible gives no NaN
 # The actions from `move` to `heal` each have a head.
 FIRST, LAST = ACTIONS.index("move"), ACTIONS.index("heal")
-BEARINGS = [
-    OWN_FEATURES.index(name) + axis
-    for name in ("facing_x", "heading_x_250", "heading_x_1000", "heading_x_5000", "hit_dx")
-    for axis in range(2)
-]
+_BEARINGS = (
+    "facing_x",
+    "leg_x",
+    "last_leg_x",
+    "hit_dx",
+    *(f"heading_x_{lag}" for lag in (250, 500, 1000, 2500, 10_000)),
+)
+BEARINGS = [OWN_FEATURES.index(name) + axis for name in _BEARINGS for axis in range(2)]
 PRESENT, OFFSET, TOWARDS = (BODY.index(name) for name in ("present", "dx", "towards_x"))
 
 
@@ -46,7 +49,7 @@ class ArgumentHeads(nn.Module):
 
     def __init__(self, trunk: int, key: int) -> None:
         super().__init__()
-        self.parts = (len(TARGET_KINDS), key, DIRECTIONS, (len(BEARINGS) // 2 + 1) * 3, 2, 1)
+        self.parts = (len(TARGET_KINDS), key, DIRECTIONS, (len(BEARINGS) // 2 + 1) * 4, 2, 1)
         self.heads = nn.Linear(trunk, (LAST - FIRST + 1) * sum(self.parts))
         angles = torch.arange(DIRECTIONS) * (2 * math.pi / DIRECTIONS)
         self.register_buffer("compass", torch.stack([angles.cos(), angles.sin()]), persistent=False)
@@ -67,7 +70,7 @@ class ArgumentHeads(nn.Module):
         wide = (bearings @ self.compass).float()
         narrow = (wide * 5 - 5).exp()
         sharp = (wide * 30 - 30).clamp(min=-20).exp()
-        direction = free + (gains[..., None] * torch.cat([wide, narrow, sharp], 2)).sum(2)
+        direction = free + (gains[..., None] * torch.cat([wide, 2 * wide * wide - 1, narrow, 2 * sharp], 2)).sum(2)
         centre = attended[..., :2] + 0.1 * shift
         aim_axes = -(self.grid - centre[..., None]).abs() * (sharpness + 1).clamp(max=4).exp()[..., None]
         return Arguments(kind, scores[..., : len(CANDIDATE_KINDS)], direction, aim_axes)

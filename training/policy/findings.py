@@ -38,7 +38,7 @@ def findings(totals: pd.DataFrame, model: Policy, names: HeroNames, folds: int |
         _slices("hero", {names.name(int(h)): f for h, f in played}, figures),
     ]
     return Evaluation(
-        figures, "\n\n".join([summary, *slices]), _card(model, summary), {"gains": partial(_plot, figures)}
+        figures, "\n\n".join([summary, *slices]), _card(model, summary), {"gains": partial(_plot, figures)}, summary
     )
 
 

@@ -25,11 +25,10 @@ from training.stream import Stream
 
 SCHEDULES = {
     "default": Schedule(
-        epochs=12,
+        epochs=8,
         min_steps=300,
         max_steps=8000,
         learning_rate=3e-3,
-        weight_decay=0.1,
         clip=2.0,
         validation_rows=16_384,
         patience=10,
@@ -39,6 +38,7 @@ SCHEDULES = {
 }
 SHARPNESSES = torch.linspace(0.6, 1.2, 13)
 CALIBRATION_ROWS = 20_000
+FEW_ROWS = 40_000
 
 
 @dataclass
@@ -66,6 +66,11 @@ class Survey:
         survey.heroes.discard(-1)
         return survey
 
+    @property
+    def scarcity(self) -> float:
+        """How hard to regularise: 1 for up to `FEW_ROWS` samples, and in inverse proportion beyond."""
+        return min(1.0, FEW_ROWS / max(int(self.counts["action"].sum()), 1))
+
 
 def make_plan(
     scope: Spec, settings: PolicyConfig, delay_ms: int, train: Rows, validation: Rows, start: Policy | None = None
@@ -78,6 +83,8 @@ def make_plan(
         match_id for table in validation.tables(["match_id"]) for match_id in table["match_id"].unique().to_pylist()
     )
     schedule = SCHEDULES[settings.preset]
+    if settings.preset == "default":
+        schedule = dataclasses.replace(schedule, weight_decay=survey.scarcity)
     if start is not None:
         schedule = dataclasses.replace(schedule, learning_rate=schedule.learning_rate / 3, epochs=schedule.epochs / 3)
     return Plan(model, train.stream(), validation.stream(), schedule)
@@ -113,8 +120,7 @@ def _spec(scope: Spec, settings: PolicyConfig, delay_ms: int, survey: Survey) ->
         for x, y, radius in discs
     )
     pointed = {layout.CANDIDATE_KINDS[slot] for slot in np.flatnonzero(survey.counts["target_slot"])}
-    # Ticks of one match are alike, so how much there is to memorise goes by matches, not by samples.
-    scarcity = min(1.0, (8 / max(len(survey.matches), 1)) ** 0.5) if settings.preset == "default" else 0.0
+    scarcity = survey.scarcity if settings.preset == "default" else 0.0
     return PolicySpec(
         **dataclasses.asdict(scope),
         sizes=PRESETS[settings.preset],
@@ -128,8 +134,9 @@ def _spec(scope: Spec, settings: PolicyConfig, delay_ms: int, survey: Survey) ->
         vector=settings.vector,
         intents=settings.intents,
         own_past=settings.own_past,
-        dropout=round(0.3 * scarcity, 1) if settings.dropout is None else settings.dropout,
-        hero_dropout=round(0.5 * scarcity, 2) if settings.hero_dropout is None else settings.hero_dropout,
+        dropout=round(0.2 * scarcity, 1) if settings.dropout is None else settings.dropout,
+        hero_dropout=round(0.02 + 0.4 * scarcity, 2) if settings.hero_dropout is None else settings.hero_dropout,
+        image_decay=8 * scarcity,
     )
 
 
@@ -154,7 +161,7 @@ def _continued(new: PolicySpec, start: Policy) -> Policy:
         name: tuple(sorted({*getattr(old, name), *getattr(new, name)}))
         for name in ("heroes", "actions", "targeted_actions", "friendly_actions", "pointed_kinds")
     }
-    taken = {name: getattr(new, name) for name in ("hero", "delay_ms", "dropout", "hero_dropout")}
+    taken = {name: getattr(new, name) for name in ("hero", "delay_ms", "dropout", "hero_dropout", "image_decay")}
     model = Policy(dataclasses.replace(old, **joined, **taken))
     rows = [0, *(old.heroes.index(hero) + 1 if hero in old.heroes else 0 for hero in model.spec.heroes)]
     model.load_state_dict(

@@ -26,6 +26,7 @@ class IntentHead(nn.Module):
         self.parts = (len(PLACE_MARKS) * len(WIDTHS), channels, rank)
         self.gains = nn.Linear(code, sum(self.parts))
         self.maps = nn.Linear(rank, cells**2)
+        nn.init.normal_(self.maps.weight, std=0.01)
         distances = (torch.arange(cells * STEPS)[:, None, None] + 0.5) / STEPS - (torch.arange(cells) + 0.5)
         kernels = (-0.5 * (distances / torch.tensor(WIDTHS)[:, None]) ** 2).exp()
         # Far tails are cut to zero, since multiplying them gives denormal floats, which a CPU is slow at.

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.samples.layout import CANDIDATE_KINDS, LOCAL_CELLS, OWN_FEATURES, TARGET_KINDS, AIM_CELLS
+from pipelines.samples.layout import AIM_CELLS, CANDIDATE_KINDS, LOCAL_CELLS, OWN_FEATURES, TARGET_KINDS
 from pipelines.ticks import ACTIONS
 from training.model import Batch, Model, Term
 from training.policy.arguments import IMPOSSIBLE, Arguments
@@ -43,10 +43,34 @@ class Policy(Model):
         """Each head's log-probabilities on the natural mix. Level 2 is given the batch's action and kind of target."""
         output = self.network(batch)
         logits, arguments = self._logits(output, batch)
-        logits["aim_position"] = positions(arguments.aim_axes[:, 0])
+        return self._natural(logits | {"aim_position": positions(arguments.aim_axes[:, 0])}, output)
+
+    def forward(self, line_up: Tensor, heroes: Tensor, nearby: Tensor, own: Tensor, units: Tensor) -> dict[str, Tensor]:
+        """Probabilities on the natural mix, from the fields of `Observations`.
+
+        `target_kind`, `target_slot`, `aim_direction` and `aim_position` are [batch, ACTIONS, classes], given the
+        action, and the slots of each kind of target sum to 1. The other heads are [batch, classes].
+        """
+        output = self.network({"line_up": line_up, "heroes": heroes, "nearby": nearby, "own": own, "units": units})
+        every = torch.arange(len(ACTIONS), device=own.device).expand(own.shape[0], -1)
+        arguments = self.network.arguments(output.situation, every)
+        other_kind = self.candidate_kinds != torch.arange(len(TARGET_KINDS), device=own.device)[:, None]
+        logits = {
+            "action": output.action,
+            "move_direction": arguments.direction[:, ACTIONS.index("move")],
+            "target_kind": arguments.target_kind.transpose(0, 1),
+            "target_slot": arguments.target_slot[:, :, None].masked_fill(other_kind, IMPOSSIBLE),
+            "aim_direction": arguments.direction,
+            "aim_position": positions(arguments.aim_axes),
+        }
+        chances = {name: values.exp() for name, values in self._natural(logits | output.intents, output).items()}
+        slots = (chances["target_slot"] * ~other_kind).sum(2) * (arguments.target_slot > IMPOSSIBLE)
+        return chances | {"target_kind": chances["target_kind"].transpose(0, 1), "target_slot": slots}
+
+    def _natural(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
         corrections = self.corrections(output)
         return {
-            name: ((logits[name] + corrections.get(name, 0)) * self.sharpness[index]).log_softmax(1)
+            name: ((logits[name] + corrections.get(name, 0)) * self.sharpness[index]).log_softmax(-1)
             for index, name in enumerate(HEADS)
             if name in logits
         }
@@ -80,9 +104,15 @@ class Policy(Model):
         return terms
 
     def parameter_groups(self) -> list[dict[str, Any]]:
+        """Many samples share each goal, so the path to the intents memorises first, and is held back most."""
+        groups: dict[tuple[bool, bool, bool], list[Tensor]] = {}
+        for name, each in self.named_parameters():
+            sees_planes = any(part in name for part in ("images", "intent_heads", "own_embedding"))
+            groups.setdefault((each.dim() == 1, sees_planes, "global_intent.maps" in name), []).append(each)
         return [
-            {"params": [each for each in self.parameters() if each.dim() > 1]},
-            {"params": [each for each in self.parameters() if each.dim() == 1], "weight_decay": 0.0},
+            {"params": members, "lr_scale": 0.1 if is_map else 1.0}
+            | ({"weight_decay": 0.0 if is_bias else self.spec.image_decay} if is_bias or sees_planes else {})
+            for (is_bias, sees_planes, is_map), members in groups.items()
         ]
 
     def _logits(self, output: Output, batch: Batch) -> tuple[dict[str, Tensor], Arguments]:

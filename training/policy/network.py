@@ -19,7 +19,11 @@ from training.policy.planes import PLANES, ImageEncoder, Points, points
 
 INTENTS = {"global_intent": layout.GLOBAL_CELLS, "local_intent": layout.LOCAL_CELLS}
 X = HERO_FEATURES.index("x")
-WAVES = (1, 2, 4)  # of the hero's place, along both axes and both diagonals
+WAVES = (1, 2, 4, 8)  # of the hero's place, along both axes and both diagonals
+FACING = OWN_FEATURES.index("facing_x")
+TURNS = [
+    OWN_FEATURES.index(name) for name in ("last_leg_x", "hit_dx", *(f"heading_x_{lag}" for lag in layout.LAGS_MS[1:]))
+]
 LASTING_MARKS = ("self", "haunt", "home", "clock", "level", "red")
 MOTION = ("speed_x", "speed_y", "drift_x", "drift_y")
 
@@ -39,6 +43,7 @@ class PolicySpec(Spec):
     own_past: bool = True
     dropout: float = 0.0
     hero_dropout: float = 0.0
+    image_decay: float = 0.0  # the weight decay of the image encoders and intent heads
 
 
 class Output(NamedTuple):
@@ -64,7 +69,7 @@ class Network(nn.Module):
         nn.init.normal_(self.hero_embedding.weight, std=0.02)
         nn.init.normal_(self.own_embedding.weight, std=0.02)
         self.hero_groups = nn.Parameter(torch.randn(HEROES, len(HERO_FEATURES), sizes.hero_group) * 0.1)
-        own_inputs = len(OWN_FEATURES) + len(HERO_FEATURES) + len(NEARBY) * len(BODY) + 8 * len(WAVES)
+        own_inputs = len(OWN_FEATURES) + len(HERO_FEATURES) + len(NEARBY) * len(BODY) + 8 * len(WAVES) + 2 * len(TURNS)
         self.own_group = nn.Linear(own_inputs, sizes.own_group)
         self.hero_keys = nn.Linear(len(HERO_FEATURES), sizes.key)
         self.nearby_keys = nn.Linear(len(BODY), sizes.key)
@@ -136,7 +141,7 @@ class Network(nn.Module):
         heroes, own = batch["heroes"] * self.shown_heroes, batch["own"] * self.shown_own
         nearby = batch["nearby"] * self.shown_heroes[1, : len(BODY)]
         angles = heroes[:, 0, X : X + 2] @ self.waves
-        own_inputs = torch.cat([own, heroes[:, 0], nearby.flatten(1), angles.sin(), angles.cos()], 1)
+        own_inputs = torch.cat([own, heroes[:, 0], nearby.flatten(1), angles.sin(), angles.cos(), *_turns(own)], 1)
         groups = torch.baddbmm(self.hero_embedding(ids.T), heroes.transpose(0, 1), self.hero_groups).transpose(0, 1)
         keys = (torch.cat([self.hero_keys(heroes), self.nearby_keys(nearby)], 1) + self.slot_keys).relu()
         bodies = torch.cat([heroes[..., : len(BODY)], nearby], 1)
@@ -154,3 +159,9 @@ class Network(nn.Module):
 
     def _dropped(self, values: Tensor) -> Tensor:
         return functional.dropout(values, self.spec.dropout, self.training)
+
+
+def _turns(own: Tensor) -> tuple[Tensor, Tensor]:
+    """The cosine and sine from each earlier heading to the present one, which a dense layer is slow to find."""
+    x, y, earlier_x, earlier_y = own[:, FACING, None], own[:, FACING + 1, None], own[:, TURNS], own[:, 1:][:, TURNS]
+    return x * earlier_x + y * earlier_y, y * earlier_x - x * earlier_y

@@ -23,7 +23,7 @@ BASELINE_ROWS = 200_000  # of each split; a count table gains nothing from more
 
 
 def prepare(request: Request) -> Plan:
-    train, validation = (_rows(request, request.match_ids(split), request.hero) for split in ("train", "validation"))
+    train, validation = (rows_of(request, request.match_ids(split), request.hero) for split in ("train", "validation"))
     if not train.dataset.count_rows(train.keep):
         whose = "" if request.hero is None else f" of hero {request.hero}"
         raise KingmakerError(
@@ -42,7 +42,7 @@ def calibrate(plan: Plan, request: Request) -> None:
 def score(model: Model, request: Request, match_ids: list[str]) -> float:
     """The mean log loss of the heads that every policy has, so that one without intents compares fairly."""
     assert isinstance(model, Policy)
-    totals = scores.sums(model, {}, _rows(request, match_ids, request.hero), game_named(request.game))
+    totals = scores.sums(model, {}, rows_of(request, match_ids, request.hero), game_named(request.game))
     heads = scores.figures(totals)["heads"] if len(totals) else {}
     losses = [figures["log_loss"] for head, figures in heads.items() if not head.endswith("intent")]
     return sum(losses) / len(losses) if losses else float("inf")
@@ -55,13 +55,13 @@ def evaluate(model: Model, request: Request, match_ids: list[str] | None) -> Eva
         totals = _cross_validated(request, hero)
     else:
         splits = (request.match_ids("train"), request.match_ids("validation"), match_ids)
-        totals = _judged(model, Fold(*(_rows(request, ids, hero) for ids in splits)), request)
+        totals = _judged(model, Fold(*(rows_of(request, ids, hero) for ids in splits)), request)
     if totals.empty:
         raise KingmakerError(f"the chosen {request.game} matches have no samples in the set {request.samples!r}")
     return findings(totals, model, request.lake.hero_names(request.game, request.hero_list), request.settings.folds)
 
 
-def _rows(request: Request, match_ids: Sequence[str], hero: int | None) -> Rows:
+def rows_of(request: Request, match_ids: Sequence[str], hero: int | None) -> Rows:
     request.lake.sample_set(request.samples)
     return Rows.of(request.lake.dataset("samples", set=request.samples, game=request.game), match_ids, hero)
 

@@ -1,0 +1,74 @@
+"""The registered policy's requests and answers: rows of `samples` in, the likeliest action and its argument out."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import torch
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import Array as ArrayOf
+from mlflow.types.schema import DataType
+
+from pipelines.errors import KingmakerError
+from pipelines.match import Array
+from pipelines.samples.layout import CANDIDATE_KINDS, ROW_WIDTHS, TARGET_KINDS
+from pipelines.samples.packing import INPUTS, unpack
+from pipelines.ticks import ACTIONS
+from training.policy.batches import observed
+from training.policy.model import Policy
+from training.policy.network import INTENTS
+from training.policy.task import rows_of
+from training.task import Request
+
+CHUNK = 512
+ARGUMENTS = ("move_direction", "target_slot", "aim_direction", "aim_position")
+
+
+def signature(model: Policy) -> ModelSignature:
+    intents = list(INTENTS) if model.spec.intents else []
+    inputs = [ColSpec(ArrayOf(DataType.long), "line_up"), *(ColSpec("binary", name) for name in ROW_WIDTHS)]
+    outputs = [
+        *(ColSpec("string", name) for name in ("action", "target_kind")),
+        *(ColSpec("long", name) for name in (*ARGUMENTS, *intents)),
+        *(
+            ColSpec(ArrayOf(DataType.double), f"{name}_probabilities")
+            for name in ("action", "move_direction", *intents)
+        ),
+    ]
+    return ModelSignature(Schema(inputs), Schema(outputs))
+
+
+def example(model: Policy, request: Request) -> pd.DataFrame:
+    rows = rows_of(request, request.match_ids("train"), model.spec.hero)
+    return pd.DataFrame(rows.dataset.head(2, INPUTS.names, rows.keep).to_pylist())
+
+
+@torch.inference_mode()
+def predict(model: Policy, data: pd.DataFrame, params: dict[str, Any] | None) -> pd.DataFrame:
+    if data.empty:
+        raise KingmakerError("the request holds no rows")
+    try:
+        columns = {field.name: pa.array(data[field.name], field.type) for field in INPUTS}
+    except (KeyError, pa.ArrowException, OverflowError) as error:
+        raise KingmakerError(f"give the columns {', '.join(INPUTS.names)} as `samples` has them: {error}") from error
+    chunks = ({name: each[at : at + CHUNK] for name, each in columns.items()} for at in range(0, len(data), CHUNK))
+    answers = [
+        _answers({name: each.numpy() for name, each in model(**observed(unpack(chunk))).items()}) for chunk in chunks
+    ]
+    return pd.concat(answers, ignore_index=True)
+
+
+def _answers(chances: dict[str, Array]) -> pd.DataFrame:
+    """Each argument is the likeliest one given the likeliest action. `target_slot` is -1 with no unit of that kind."""
+    action = chances["action"].argmax(1)
+    given = {name: each[np.arange(len(action)), action] if each.ndim == 3 else each for name, each in chances.items()}
+    kind = given["target_kind"].argmax(1)
+    given["target_slot"] = given["target_slot"] * (kind[:, None] == CANDIDATE_KINDS)
+    intents = [name for name in INTENTS if name in given]
+    return pd.DataFrame(
+        {"action": np.array(ACTIONS)[action], "target_kind": np.array(TARGET_KINDS)[kind]}
+        | {name: np.where(given[name].any(1), given[name].argmax(1), -1) for name in (*ARGUMENTS, *intents)}
+        | {f"{name}_probabilities": given[name].tolist() for name in ("action", "move_direction", *intents)}
+    )
