@@ -92,6 +92,10 @@ def observe(
                         break
                 hero_row += 1
             end += 1
+        for slot in range(HEROES):
+            memory = memories[game, slot]
+            if memory["dead"] and not moments[game, newest, slot]["seen"]:  # one side's view has no row for it: it rose
+                memory["dead"], memory["changed"] = 0, now
         while request < len(wanted) and wanted[request] < end:
             _observe_one(frame, rows, measures, seats, line_ups, state, start, end, wanted[request], out, request)
             request += 1

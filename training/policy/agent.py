@@ -23,10 +23,12 @@ __all__ = ["Agent", "Decisions", "LineUps"]
 
 CHUNK = 512  # decisions at a time, so that the network's tensors stay in the CPU's cache
 _KINDS = np.array(CANDIDATE_KINDS)
+_FIRST_OF_KIND = np.searchsorted(_KINDS, range(len(TARGET_KINDS)))
+_HOSTILE = np.arange(len(_KINDS)) >= HEROES // 2
 
 
 class Decisions(NamedTuple):
-    """One entry for each living controlled hero, in game coordinates. A skill takes the argument that its type needs."""
+    """One entry for each living controlled hero, in game coordinates. A skill takes the argument of its type."""
 
     match: Array
     unit: Array
@@ -108,7 +110,7 @@ class Agent:
 
     def _legal(self, ticks: Ticks, rows: Array) -> Array:
         """No action on cooldown, and none that the training data never showed."""
-        legal = np.tile([action in self._policy.spec.actions for action in ACTIONS], (len(rows), 1))
+        legal = np.tile(_among(ACTIONS, self._policy.spec.actions), (len(rows), 1))
         for action, cooldown in enumerate(COOLDOWNS, ATTACK + 1):
             if cooldown in ticks:
                 legal[:, action] &= ~(ticks[cooldown][rows] > 0)
@@ -119,26 +121,21 @@ class Agent:
         """The action, kind of target and candidate, and the heading and aim as complex steps in the hero's own view."""
         if not len(legal):
             return (*np.zeros((3, 0), np.int64), *np.zeros((2, 0), complex))
-        policy = self._policy
+        policy, spec = self._policy, self._policy.spec
         output = policy.network(observed(observations))
         corrections = policy.corrections(output) if self._corrected else {}
         usable = usable & (output.situation.bodies[:, : len(_KINDS), OFFSET : OFFSET + 2].abs().amax(2) <= 2).numpy()
-        # A kind whose units the training data never named, for want of their rows, is left to the engine to find.
-        kinds = np.stack(
-            [usable[:, kind == _KINDS].any(1) | (name not in policy.spec.pointed_kinds) for kind, name in enumerate(TARGET_KINDS)], 1
-        )  # fmt: skip
-        hostile = usable & (np.arange(len(_KINDS)) >= HEROES // 2)
-        attackable = kinds.copy()
-        attackable[:, 0] = hostile[:, :HEROES].any(1) | (TARGET_KINDS[0] not in policy.spec.pointed_kinds)
-        legal[:, ATTACK] &= attackable.any(1)
+        # [decisions, actions, candidates], and likewise kinds. A kind whose units the training data never named, for
+        # want of their rows, is left to the engine to find.
+        usable = usable[:, None] & (_among(ACTIONS, spec.friendly_actions)[:, None] | _HOSTILE)
+        kinds = np.logical_or.reduceat(usable, _FIRST_OF_KIND, 2) | ~_among(TARGET_KINDS, spec.pointed_kinds)
+        legal = legal & (kinds.any(2) | ~_among(ACTIONS, spec.target_required))
         action = self._pick(output.action + corrections.get("action", 0), legal)
         arguments = policy.network.arguments(output.situation, torch.from_numpy(action)[:, None])
-        friendly = np.isin(action, [ACTIONS.index(name) for name in policy.spec.friendly_actions])[:, None]
-        kinds, usable = np.where(friendly, kinds, attackable), np.where(friendly, usable, hostile)
+        usable, kinds = (each[np.arange(len(action)), action] for each in (usable, kinds))
         kind = self._pick(arguments.target_kind[:, 0] + corrections.get("target_kind", 0), kinds)
-        aimed = np.isin(action, [ACTIONS.index(name) for name in policy.spec.targeted_actions])
-        kind = np.where(aimed & kinds.any(1), kind, -1)
-        usable = usable & (kind[:, None] == _KINDS)
+        kind = np.where(_among(ACTIONS, spec.targeted_actions)[action] & kinds.any(1), kind, -1)
+        usable &= kind[:, None] == _KINDS
         slot = np.where(usable.any(1), self._pick(arguments.target_slot[:, 0], usable), -1)
         turn = self._refined(arguments.direction[:, 0], wrap=True) * (2 * np.pi / DIRECTIONS)
         column, row = (self._refined(axis, wrap=False) for axis in arguments.aim_axes[:, 0].unbind(1))
@@ -162,6 +159,10 @@ class Agent:
         origin = complex(*self._game.mirror(np.zeros(()), np.zeros(())))
         x, y = self._game.mirror(step.real, step.imag)
         return np.where(team == RED, x + 1j * y - origin, step)
+
+
+def _among(names: tuple[str, ...], chosen: tuple[str, ...]) -> Array:
+    return np.array([name in chosen for name in names])
 
 
 def _targetable(ticks: Ticks, match: Array, own_match: Array, team: Array, candidates: Array) -> Array:

@@ -136,7 +136,8 @@ def _boosted(train: Seen, validation: Seen, head: str, varied: Array) -> Callabl
 
     settings = {
         "objective": "multiclass", "num_class": len(start), "learning_rate": 0.1, "num_leaves": 15, "max_bin": 63,
-        "min_data_in_leaf": 50, "lambda_l2": 30, "feature_fraction": 0.3, "seed": 0, "force_col_wise": True, "verbose": -1,
+        "min_data_in_leaf": 50, "lambda_l2": 30, "feature_fraction": 0.3, "seed": 0, "force_col_wise": True,
+        "verbose": -1,
     }  # fmt: skip
     if (validation.labels[head] >= 0).any():
         stop = [lgb.early_stopping(8, verbose=False, min_delta=1e-3)]

@@ -84,7 +84,8 @@ def _card(model: Policy, summary: str) -> str:
     return (
         f"# Imitation policy for {spec.game} {spec.mode}\n\n"
         f"It plays {plays}, from what the player could see {spec.delay_ms} ms earlier. It has "
-        f"{sum(each.numel() for each in model.parameters()):,} weights and learnt from {len(model.trained_on):,} matches.\n\n"
+        f"{sum(each.numel() for each in model.parameters()):,} weights and learnt from "
+        f"{len(model.trained_on):,} matches.\n\n"
         f"It only takes actions that it saw: {', '.join(spec.actions)}. The figures below measure how well it predicts "
         "recorded players, not how well it plays. These matches also chose its stopping point and calibration.\n\n"
         f"```\n{summary}\n```\n"

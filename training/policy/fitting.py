@@ -11,6 +11,7 @@ from pipelines.games import game_named
 from pipelines.match import Array
 from pipelines.samples import layout
 from pipelines.samples.layout import HEROES, TARGET_KINDS
+from pipelines.scenes import ATTACK
 from pipelines.ticks import ACTIONS
 from training.model import Spec
 from training.plan import Plan, Schedule
@@ -49,6 +50,7 @@ class Survey:
     heroes: set[int] = field(default_factory=set)
     counts: dict[str, Array] = field(default_factory=lambda: {name: np.zeros(size) for name, size in HEADS.items()})
     targeted: set[int] = field(default_factory=set)
+    untargeted: set[int] = field(default_factory=set)
     friendly: set[int] = field(default_factory=set)
 
     @classmethod
@@ -61,6 +63,7 @@ class Survey:
             for name, size in HEADS.items():
                 survey.counts[name] += np.bincount(labels[name] + 1, minlength=size + 1)[1:]
             survey.targeted.update(np.unique(labels["action"][labels["target_kind"] >= 0]).tolist())
+            survey.untargeted.update(np.unique(labels["action"][labels["target_kind"] < 0]).tolist())
             on_ally = (labels["target_slot"] >= 0) & (labels["target_slot"] < HEROES // 2)
             survey.friendly.update(np.unique(labels["action"][on_ally]).tolist())
         survey.heroes.discard(-1)
@@ -127,6 +130,7 @@ def _spec(scope: Spec, settings: PolicyConfig, delay_ms: int, survey: Survey) ->
         heroes=tuple(sorted(survey.heroes)),
         actions=tuple(ACTIONS[action] for action in np.flatnonzero(survey.counts["action"])),
         targeted_actions=tuple(ACTIONS[action] for action in sorted(survey.targeted)),
+        target_required=tuple(ACTIONS[action] for action in sorted(survey.targeted - survey.untargeted | {ATTACK})),
         friendly_actions=tuple(ACTIONS[action] for action in sorted(survey.friendly)),
         pointed_kinds=tuple(TARGET_KINDS[kind] for kind in sorted(pointed)),
         terrain=terrain,
@@ -162,7 +166,10 @@ def _continued(new: PolicySpec, start: Policy) -> Policy:
         for name in ("heroes", "actions", "targeted_actions", "friendly_actions", "pointed_kinds")
     }
     taken = {name: getattr(new, name) for name in ("hero", "delay_ms", "dropout", "hero_dropout", "image_decay")}
-    model = Policy(dataclasses.replace(old, **joined, **taken))
+    required = tuple(
+        action for action in old.target_required if action in new.target_required or action not in new.actions
+    )
+    model = Policy(dataclasses.replace(old, **joined, **taken, target_required=required))
     rows = [0, *(old.heroes.index(hero) + 1 if hero in old.heroes else 0 for hero in model.spec.heroes)]
     model.load_state_dict(
         {name: each[rows] if "_embedding" in name else each for name, each in start.state_dict().items()}

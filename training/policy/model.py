@@ -35,7 +35,7 @@ class Policy(Model):
         self.register_buffer("candidate_kinds", torch.tensor(CANDIDATE_KINDS), persistent=False)
 
     def corrections(self, output: Output) -> dict[str, Tensor]:
-        """What to add to logits learnt on the rebalanced mix. No gradient reaches the network, which trains unweighted."""
+        """What to add to logits learnt on the rebalanced mix. No gradient reaches the network from it."""
         inputs = torch.cat([output.situation.hidden.detach(), output.situation.own], 1)
         return dict(zip(CORRECTED, self.correction(inputs).float().split(list(CORRECTED.values()), 1), strict=True))
 

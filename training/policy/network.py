@@ -34,6 +34,7 @@ class PolicySpec(Spec):
     heroes: tuple[int, ...]  # the vocabulary, ascending; any other hero is unknown
     actions: tuple[str, ...] = ACTIONS  # those seen in training
     targeted_actions: tuple[str, ...] = ("attack",)  # those seen with a target
+    target_required: tuple[str, ...] = ("attack",)  # those never seen without one
     friendly_actions: tuple[str, ...] = ()  # those seen with the hero itself or a team-mate as the target
     pointed_kinds: tuple[str, ...] = layout.TARGET_KINDS  # those whose units were named as targets in training
     terrain: tuple[tuple[int, int, int, int], ...] = ()  # bushes and walls, as rows of a unit list
@@ -116,7 +117,7 @@ class Network(nn.Module):
         return points(units, None, layout.GLOBAL_PIXELS), points(units, units[:, :1, 1:3], layout.LOCAL_PIXELS)
 
     def forward(self, batch: Batch) -> Output:
-        """`batch` holds the fields of `Observations`. Drawn `global_planes` and `local_planes` are used if it has them."""
+        """`batch` holds the fields of `Observations`, and may hold drawn `global_planes` and `local_planes`."""
         sizes, units = self.spec.sizes, self.units(batch)
         heroes = self._known(batch["line_up"])
         for_group, for_images = self.own_embedding(heroes[:, 0]).split([sizes.own_group, 2 * sizes.image], 1)

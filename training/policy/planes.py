@@ -94,6 +94,17 @@ def _across(values: Tensor, width: int) -> Tensor:
     return (values[:, None, :, None] * width + values[None, :, None, :]).flatten(2).flatten(0, 1)
 
 
+class Convolution(nn.Conv2d):
+    """Over [batch, side, side, channels]."""
+
+    def forward(self, image: Tensor) -> Tensor:
+        if self.kernel_size != self.stride:
+            return super().forward(image.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        # Patches that do not overlap make one matrix product, several times faster than a convolution this small.
+        patches = image.unflatten(2, (-1, self.stride[1])).unflatten(1, (-1, self.stride[0])).transpose(2, 3)
+        return functional.linear(patches.flatten(3), self.weight.permute(0, 2, 3, 1).flatten(1), self.bias)
+
+
 class ImageEncoder(nn.Module):
     def __init__(self, pixels: int, sizes: Sizes) -> None:
         super().__init__()
@@ -101,13 +112,12 @@ class ImageEncoder(nn.Module):
         self.first = SparseConvolution(len(PLANES), pixels, channels, kernel, stride)
         side, layers = self.first.side, list[nn.Module]()
         for wider, kernel, stride in later:
-            padding = (kernel - stride) // 2
-            layers += [nn.Conv2d(channels, wider, kernel, stride, padding), nn.ReLU()]
-            channels, side = wider, (side + 2 * padding - kernel) // stride + 1
+            layers += [Convolution(channels, wider, kernel, stride, (kernel - stride) // 2), nn.ReLU()]
+            channels, side = wider, side // stride
         self.layers = nn.Sequential(*layers)
         self.code = nn.Linear(channels * side**2, sizes.image)
 
     def forward(self, planes: Points | Tensor, batch: int) -> tuple[Tensor, Tensor]:
         """The first feature map, [batch, side, side, channels], and the encoding, [batch, image]."""
         features = (self.first.dense(planes) if isinstance(planes, Tensor) else self.first(planes, batch)).relu()
-        return features, self.code(self.layers(features.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1))
+        return features, self.code(self.layers(features).flatten(1))

@@ -26,7 +26,7 @@ RESAMPLES = 1000
 
 @torch.inference_mode()
 def sums(model: Policy, baselines: Mapping[str, Baseline], rows: Rows, game: Game) -> pd.DataFrame:
-    """A row for each of KEYS, with `rows`, `weight`, and each measure's weighted sum. Empty where there is no sample."""
+    """A row for each of KEYS that occurs, with `rows`, `weight`, and each measure's weighted sum."""
     model.eval()
     parts = [pd.DataFrame(columns=KEYS).assign(**dict.fromkeys([*MEASURES, "weight", "rows"], 0.0))]
     for table in rows.tables([*batches.COLUMNS, "match_id", "scene", "hero"]):
