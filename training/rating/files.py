@@ -1,0 +1,101 @@
+"""Rating whatever files a user names: match dumps, scoreboards or both."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from pipelines.errors import KingmakerError
+from pipelines.heroes import HeroNames
+from pipelines.match import Match
+from pipelines.pairing import grouped
+from pipelines.progress import notice
+from pipelines.reading import read_matches
+from pipelines.scoreboards.reader import read_scoreboard
+from pipelines.scoreboards.sheets import is_scoreboard
+from training.rating.formula import Rater
+from training.rating.rate import load_rater, rate_matches, rate_scoreboard
+
+NOTICES = 50  # of one kind, for one scoreboard or all the dumps
+
+
+class Ratings(NamedTuple):
+    """Of one scoreboard, or of the dumps of one game and mode. The lists have an entry for each row of `table`."""
+
+    source: str
+    model: str
+    table: pa.Table
+    sides: list[str]  # the match and team, in words; empty where a scoreboard has neither
+    names: list[str]
+
+
+def rate_files(
+    locations: Sequence[str], uri: str | None = None, game: str | None = None, hero_list: str | None = None
+) -> list[Ratings]:
+    """Whatever cannot be rated is named in a notice. `game` is the scoreboards', and picks among the dumps."""
+    rater = functools.cache(functools.partial(load_rater, uri))
+    boards = [each for each in locations if is_scoreboard(each)]
+    rated = [_scoreboard(each, rater(game or "hok", "5v5"), HeroNames(game or "hok", hero_list)) for each in boards]
+    if dumps := [each for each in locations if each not in boards]:
+        matches, rejects = read_matches(dumps)
+        _tell([f"{reject.path} is left out: {reject.reason}: {reject.detail}" for reject in rejects])
+        _tell([f"match {match.match_id} is left out: it lists no player" for match in matches if not match.players])
+        matches = [match for match in matches if match.players and game in (None, match.game)]
+        for kind, each in grouped(matches, lambda match: (match.game, match.mode)).items():
+            rated.append(_dumps(each, rater(*kind), hero_list))
+    if not rated:
+        raise KingmakerError(f"found no {game + ' ' if game else ''}match or scoreboard in {', '.join(locations)}")
+    if all(each.table["predicted_rating"].null_count == len(each.table) for each in rated):
+        problem = rated[0].table["problem"][0]
+        raise KingmakerError(f"no player can be rated, since each needs all seven indicators; the first has: {problem}")
+    return rated
+
+
+def one_table(rated: Sequence[Ratings]) -> pa.Table:
+    """Several sources get a `file` column, and a column that they type differently becomes text."""
+    if len(rated) == 1:
+        return rated[0].table
+    types = grouped((field for each in rated for field in each.table.schema), lambda field: field.name)
+    mixed = {name for name, fields in types.items() if len({field.type for field in fields}) > 1}
+    tables = []
+    for each in rated:
+        columns = zip(each.table.column_names, each.table.columns, strict=True)
+        typed = {name: column.cast(pa.string()) if name in mixed else column for name, column in columns}
+        tables.append(pa.table({"file": pa.repeat(each.source, len(each.table))} | typed))
+    return pa.concat_tables(tables, promote_options="default")
+
+
+def _scoreboard(location: str, model: Rater, heroes: HeroNames) -> Ratings:
+    board = read_scoreboard(location, heroes)
+    problems = zip(board.places, board.names, board.lines["problem"].to_pylist(), strict=True)
+    _tell([f"{place}{name and f' ({name})'} is not rated: {problem}" for place, name, problem in problems if problem])
+    if model.label == "context":
+        _tell([f"{fault}, so it is not used" for fault in board.ignored])
+    sides = zip(board.lines["match_id"].to_pylist(), board.lines["team"].to_pylist(), strict=True)
+    names = [
+        f"{place.rpartition(', ')[2]} {name}".strip() for place, name in zip(board.places, board.names, strict=True)
+    ]
+    return Ratings(location, model.label, rate_scoreboard(board, model), [_side(*each) for each in sides], names)
+
+
+def _dumps(matches: list[Match], model: Rater, hero_list: str | None) -> Ratings:
+    game = matches[0].game
+    if game != "hok" and model.label == "published":
+        notice(f"The published formula was fitted on Honor of Kings; for {game} it is only a rough guide")
+    table = rate_matches(matches, model, HeroNames(game, hero_list))
+    rows = table.select(["match_id", "team", "hero_name", "problem"]).to_pydict()
+    faulty = grouped((row for row in zip(*rows.values(), strict=True) if row[3]), lambda row: (row[0], row[3]))
+    _tell([f"match {id}: not rated, {why}: {', '.join(row[2] for row in each)}" for (id, why), each in faulty.items()])
+    sides = [_side(*each) for each in zip(rows["match_id"], rows["team"], strict=True)]
+    return Ratings(f"{game} {matches[0].mode} dumps", model.label, table, sides, rows["hero_name"])
+
+
+def _side(match_id: str, team: str) -> str:
+    return ", ".join(filter(None, (match_id and f"match {match_id}", team)))
+
+
+def _tell(lines: list[str]) -> None:
+    more = [f"and {len(lines) - NOTICES:,} more like these"] * (len(lines) > NOTICES)
+    for line in lines[:NOTICES] + more:
+        notice(line)

@@ -1,0 +1,82 @@
+"""Building each preset from its training lines."""
+
+import dataclasses
+
+import numpy as np
+import pyarrow.compute as pc
+import torch
+
+from pipelines.box_scores import INDICATORS
+from pipelines.errors import KingmakerError
+from pipelines.lines import numbers
+from pipelines.match import Array
+from training.plan import Plan, Schedule
+from training.rating.config import RatingConfig
+from training.rating.data import Labelled
+from training.rating.formula import least_squares
+from training.rating.inputs import days
+from training.rating.model import Rating, RatingSpec
+from training.stream import Stream, tensors
+
+FEWEST_ROWS = len(INDICATORS) + 2  # one more than a linear rating has weights
+SEASON_ROWS = 500  # at least, on average
+USUAL_PRIOR = 10  # lines of the average hero that are mixed into each hero's usual line
+SCHEDULE = Schedule(
+    epochs=30, min_steps=600, max_steps=20_000, batch_size=512, learning_rate=0.015, weight_decay=0.05,
+    patience=10, tolerance=0.002, precision="float32",
+)  # fmt: skip
+
+
+def plan_of(
+    spec: RatingSpec, config: RatingConfig, train: Labelled, validation: Labelled, start: Rating | None = None
+) -> Plan:
+    """`spec` gives the game, mode and preset. Only the context model is left to the training loop."""
+    if spec.preset == "published":
+        return Plan(Rating(spec))
+    box, ratings = numbers(train.lines, INDICATORS)[train.rated], train.ratings[train.rated]
+    if len(box) < FEWEST_ROWS:
+        raise KingmakerError(f"a rating needs at least {FEWEST_ROWS} rated rows to train on, and there are {len(box)}")
+    limits = (0.0, max(spec.limits[1], float(ratings.max())))
+    linear = least_squares(box, ratings).weights
+    spec = dataclasses.replace(start.spec if start else spec, least_squares=linear, limits=limits)
+    spec = dataclasses.replace(spec, mean=float(ratings.mean()))
+    if spec.preset == "linear":
+        return Plan(Rating(spec))
+    if spec.preset == "bp":
+        model = Rating(dataclasses.replace(spec, width=config.hidden))
+        model.usual = torch.from_numpy(box.mean(0, keepdims=True))
+        model.network.fit(torch.from_numpy(box), torch.from_numpy(ratings))
+        return Plan(model)
+
+    model = Rating(spec if start else _sized(spec, config, train))
+    rows = _rows(model, train)
+    if start:
+        model.load_state_dict(start.state_dict())
+    else:
+        model.network.fit_scales(tensors(rows))
+        model.usual = torch.from_numpy(_usual(rows, len(model.usual)))
+    held_out = Stream.from_columns(_rows(model, validation)) if validation.rated.any() else None
+    return Plan(model, Stream.from_columns(rows), held_out, SCHEDULE)
+
+
+def _sized(spec: RatingSpec, config: RatingConfig, train: Labelled) -> RatingSpec:
+    heroes = sorted(pc.unique(train.lines["hero"].filter(train.rated)).drop_null().to_pylist())
+    played = days(train.lines)[train.rated]
+    played = np.sort(played[~np.isnan(played)])
+    seasons = min(config.seasons, len(played) // SEASON_ROWS)
+    starts = {int(played[len(played) * season // seasons]) for season in range(1, seasons)}
+    return dataclasses.replace(
+        spec, heroes=tuple(heroes), season_starts=tuple(sorted(starts)), width=config.width, members=config.members
+    )
+
+
+def _rows(model: Rating, data: Labelled) -> dict[str, Array]:
+    return {name: values[data.rated] for name, values in (model.inputs(data.lines) | {"rating": data.ratings}).items()}
+
+
+def _usual(rows: dict[str, Array], heroes: int) -> Array:
+    average = rows["box"].mean(0)
+    sums = np.column_stack([np.bincount(rows["hero"], column, heroes) for column in rows["box"].T])
+    usual = (sums + USUAL_PRIOR * average) / (np.bincount(rows["hero"], minlength=heroes)[:, None] + USUAL_PRIOR)
+    usual[0] = average
+    return usual

@@ -1,0 +1,46 @@
+"""The registered rating's requests and answers: scoreboard rows in, ratings and their reasons out."""
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from pipelines.box_scores import INDICATORS
+from pipelines.errors import KingmakerError
+from pipelines.heroes import HeroNames
+from pipelines.scoreboards.reader import scoreboard_of
+from pipelines.scoreboards.sheets import Sheet
+from training.rating.inputs import AMOUNTS
+from training.rating.model import Rating
+from training.rating.rate import RATED, rate_lines
+from training.task import Request
+
+_OPTIONAL = {
+    **dict.fromkeys(("match_id", "team", "hero", "role", "result", "date"), "string"),
+    **dict.fromkeys(("duration_s", *AMOUNTS), "double"),
+}
+_ANSWER = [field for field in RATED if field.name != "problem"]
+
+
+def signature(model: Rating) -> ModelSignature:
+    inputs = [ColSpec("double", name) for name in INDICATORS]
+    inputs += [ColSpec(kind, name, required=False) for name, kind in _OPTIONAL.items()]
+    outputs = [ColSpec("boolean" if field.type == pa.bool_() else "double", field.name) for field in _ANSWER]
+    return ModelSignature(Schema(inputs), Schema(outputs))
+
+
+def example(model: Rating, request: Request) -> pd.DataFrame:
+    return pd.DataFrame([[5.0, 2.0, 7.0, 23.5, 18.0, 21.0, 60.0]], columns=list(INDICATORS))
+
+
+def predict(model: Rating, data: pd.DataFrame, params: dict[str, Any] | None) -> pd.DataFrame:
+    """Values are read as a scoreboard's are. A request with one that cannot be used is refused whole."""
+    rows = [["-" if pd.isna(value) else str(value) for value in row] for row in data.itertuples(index=False)]
+    sheet = Sheet("", [list(map(str, data.columns)), *rows], first_row=0)
+    board = scoreboard_of([sheet], "the request", HeroNames(model.spec.game))
+    problems = zip(board.places, board.lines["problem"].to_pylist(), strict=True)
+    if faults := [f"{place}: {problem}" for place, problem in problems if problem] + board.ignored:
+        raise KingmakerError("; ".join(faults[:10]))
+    return rate_lines(board.lines, model).drop_columns("problem").to_pandas()

@@ -1,0 +1,75 @@
+"""The rating's part in `train` and `evaluate`."""
+
+from pipelines.errors import KingmakerError
+from pipelines.progress import notice
+from pipelines.splits import match_hash
+from training.model import Model
+from training.plan import Plan
+from training.rating import findings, scores
+from training.rating.data import Labelled, labelled
+from training.rating.fitting import plan_of
+from training.rating.model import Rating, RatingSpec
+from training.task import Evaluation, Request
+
+CONTEXT_ROWS = 1000  # with fewer, `auto` is `linear` and a scoreboard holds no rows out
+
+
+def prepare(request: Request) -> Plan:
+    data = labelled(request)
+    for note in data.notes:
+        notice(note)
+    start = request.start
+    assert start is None or isinstance(start, Rating)
+    preset = _preset(request, start, int(data.rated.sum()))
+    train, validation = _split(request, data, preset)
+    spec = RatingSpec(game=request.game, mode=request.mode, preset=preset)
+    plan = plan_of(spec, request.settings, train, validation, start)
+    if preset == "published":
+        plan.model.validated_on = data.rated_keys() if request.is_file else validation.rated_keys()
+    else:
+        plan.model.trained_on, plan.model.validated_on = train.rated_keys(), validation.rated_keys()
+    return plan
+
+
+def _preset(request: Request, start: Rating | None, rows: int) -> str:
+    preset = str(request.settings.preset)
+    if start:
+        if start.spec.preset != "context" or preset not in ("auto", "context"):
+            raise KingmakerError("only the context rating can be fine-tuned; train the other presets without --from")
+        return "context"
+    if preset == "auto" and rows < CONTEXT_ROWS:
+        notice(f"{rows:,} rated rows are too few for the context model, which needs {CONTEXT_ROWS:,}: fitting `linear`")
+        return "linear"
+    return "context" if preset == "auto" else preset
+
+
+def _split(request: Request, data: Labelled, preset: str) -> tuple[Labelled, Labelled]:
+    if not request.is_file:
+        return data.of(request.match_ids("train")), data.of(request.match_ids("validation"))
+    keys = set(data.keys.tolist())
+    held_out = set()
+    if data.rated.sum() >= CONTEXT_ROWS and preset != "published":
+        held_out = {key for key in keys if match_hash(request.game, key) >= 0.9}
+    return data.of(list(keys - held_out)), data.of(list(held_out))
+
+
+def calibrate(plan: Plan, request: Request) -> None:
+    """A rating is used as it is fitted."""
+
+
+def score(model: Model, request: Request, match_ids: list[str]) -> float:
+    assert isinstance(model, Rating)
+    data = labelled(request, match_ids)
+    return scores.errors(model.rate(data.lines)[data.rated], data.ratings[data.rated])["rmse"]
+
+
+def evaluate(model: Model, request: Request, match_ids: list[str] | None) -> Evaluation:
+    assert isinstance(model, Rating)
+    data = labelled(request, match_ids)
+    train = labelled(request, request.match_ids("train")) if request.slow_baselines and not request.is_file else None
+    figures = scores.figures(model, data, train)
+    if request.is_file:
+        figures["left_out"] = data.notes
+        if seen := sum(key in model.trained_on for key in data.keys[data.rated]):
+            figures["warning"] = f"The model was trained on {seen:,} of these rows, so the figures flatter it."
+    return findings.evaluation(model, figures, data)
