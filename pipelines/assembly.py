@@ -112,7 +112,7 @@ def _nearness(head: Label, body: Label) -> tuple[Any, ...]:
     return (
         same_content,
         head.name == body.name,
-        len(os.path.commonprefix([head.path, body.path])),
+        len(os.path.commonpath([f"/{head.path}", f"/{body.path}"])),
         head.revision == body.revision,
     )
 

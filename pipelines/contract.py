@@ -5,7 +5,6 @@ from pipelines.errors import Rejected
 from pipelines.match import TEAM_SIZES, Match
 
 REMAKE_MS = 5 * 60_000
-_LAST_DATE = 4_102_444_800  # 2100
 
 
 def checked(match: Match) -> Match:
@@ -26,6 +25,4 @@ def checked(match: Match) -> Match:
         raise Rejected("remake", f"it ended after {match.duration_ms // 1000} s, under five minutes; nothing to do")
     if times[0] < 0:
         raise Rejected("bad_document", "the match's length is negative; check its clock")
-    if match.started_at is not None and not 0 < match.started_at < _LAST_DATE:
-        match.started_at = None
     return match

@@ -51,7 +51,7 @@ def moves(matches: pa.Table, moved: Mapping[str, str], config: LakeConfig) -> di
     """
     if config.test_from:
         return {}
-    result = {}
+    result: dict[str, str] = {}
     kinds = ["game", "mode", "depth"]
     own = matches.filter(~pc.field("match_id").isin([key.partition("/")[2] for key in moved] or [""]))
     full = {

@@ -15,7 +15,7 @@ def played_on(match: Match) -> date | None:
     return None if match.started_at is None else datetime.fromtimestamp(match.started_at, UTC).date()
 
 
-def matches_table(matches: Sequence[Match], splits: Sequence[str] | None = None) -> pa.Table:
+def matches_table(matches: Sequence[Match], splits: Sequence[str | None] | None = None) -> pa.Table:
     rows = []
     for match, split in zip(matches, splits or [None] * len(matches), strict=True):
         row: dict[str, Any] = {
@@ -58,7 +58,7 @@ def _total(match: Match, name: str, team: int, players: list[Any]) -> int | None
     return None
 
 
-def players_table(matches: Sequence[Match], splits: Sequence[str] | None = None) -> pa.Table:
+def players_table(matches: Sequence[Match], splits: Sequence[str | None] | None = None) -> pa.Table:
     players = [player for match in matches for player in match.players]
     owner = np.repeat(np.arange(len(matches)), [len(match.players) for match in matches])
     columns = {

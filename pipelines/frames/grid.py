@@ -45,7 +45,7 @@ class Grid:
         ):
             yield match, slots, slice(start, start + count)
 
-    def table(self, splits: Sequence[str] | None) -> pa.Table:
+    def table(self, splits: Sequence[str | None] | None) -> pa.Table:
         matches, owner = self.matches, pa.array(self.owner)
         per_match = {name: [getattr(match, name) for match in matches] for name in ("game", "mode", "match_id")}
         per_match["split"] = list(splits or [None] * len(matches))

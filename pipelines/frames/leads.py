@@ -17,9 +17,9 @@ def team_totals(grid: Grid) -> None:
     for name in _SUMMED:
         if name in grid.hero:
             fill(grid.side[name], grid.hero[name].reshape(2, 5, -1).sum(1, where=in_team))
-    if named := [grid.side[name] for name in OBJECTIVES if name in grid.side]:
-        if np.isnan(grid.side["objectives"]).any():
-            fill(grid.side["objectives"], np.where(np.isnan(named).all(0), np.nan, np.nansum(named, 0)))
+    named = [grid.side[name] for name in OBJECTIVES if name in grid.side]
+    if named and np.isnan(grid.side["objectives"]).any():
+        fill(grid.side["objectives"], np.where(np.isnan(named).all(0), np.nan, np.nansum(named, 0)))
 
 
 def lead_statistics(grid: Grid) -> None:

@@ -38,7 +38,7 @@ def etl(
     """Add the new and changed files of `raw`. With `rebuild`, make every table anew from the stored records."""
     files = list_files(raw, leave_out=paths.absolute(out))
     if not files and not rebuild:
-        raise KingmakerError(f"there is no file in {', '.join(map(os.fspath, raw))}" if raw else "name the raw files")
+        raise KingmakerError(f"there is no file in {', '.join(map(str, raw))}" if raw else "name the raw files")
     new = Manifest(settings=lake, sets={DEFAULT_SET: SampleSet(sampling)})
     with transaction(out, new if files else None) as change:
         manifest = change.manifest

@@ -28,3 +28,10 @@ def find_java() -> str:
     raise KingmakerError(
         f"Spark needs Java 17. Install it with: conda create -y -p {sys.prefix}/java -c conda-forge openjdk=17"
     )
+
+
+if __name__ == "__main__":
+    try:
+        find_java()
+    except KingmakerError as error:
+        sys.exit(str(error))

@@ -1,4 +1,4 @@
-"""The index of every record and rejected file. A run takes out the entries it affects and leaves the rest as columns."""
+"""The index of every record and rejected file. A run takes out only the entries that it affects."""
 
 from collections.abc import Collection, Iterable
 
@@ -31,7 +31,7 @@ class Catalog:
         return {*self._rest[column].unique().to_pylist(), *(getattr(entry, column) for entry in self._taken)} - {None}
 
     def add(self, new: list[Entry], files: Collection[str]) -> tuple[set[str], list[tuple[str, str]]]:
-        """Take in what reading `files` gave. Returns the keys whose records changed, and (shard, key) of rows now stale."""
+        """Take in what `files` gave. Returns the keys whose records changed, and the (shard, key) of stale rows."""
         old = self.where("file", files)
         stored = {(entry.path, entry.digest): entry for entry in old if entry.pack}
         added, touched, confirmed = [], set(), set()

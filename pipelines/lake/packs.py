@@ -1,5 +1,6 @@
 """Records in the lake: each compressed on its own, so that one can be read without its neighbours."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -39,10 +40,10 @@ def assembled(root: str, groups: Iterable[list[Entry]]) -> Iterator[tuple[list[F
         if len(windows) > _OPEN_PACKS:
             del windows[next(iter(windows))]
         stored = memoryview(window)[entry.offset - start : entry.offset - start + entry.length]
-        data = _CODEC.decompress(stored, entry.size)
-        if digest(data) != entry.digest:
-            raise KingmakerError(f"{root}/{entry.pack} is damaged; restore it from a backup")
-        return Found(entry, decode(data))
+        with contextlib.suppress(OSError):
+            if digest(data := _CODEC.decompress(stored, entry.size)) == entry.digest:
+                return Found(entry, decode(data))
+        raise KingmakerError(f"{root}/{entry.pack} is damaged; restore it from a backup")
 
     for group in groups:
         found = [record(entry) for entry in group]

@@ -117,7 +117,7 @@ class _Unpacker:
                 if isinstance(inner, Rejected):
                     yield name, inner
                     continue
-                metered = io.BufferedReader(_Metered(inner, self._used, layer + 1, self._allowance), _BUFFER)
+                metered: Any = io.BufferedReader(_Metered(inner, self._used, layer + 1, self._allowance), _BUFFER)
                 yield from self.members(name, metered, layer + 1)
                 if self._used[layer + 1] > self._allowance:
                     return
@@ -131,7 +131,8 @@ class _Unpacker:
 
 def _layer(path: str, stream: io.BufferedReader, codec: str | None, head: bytes) -> Iterator[tuple[str, Any]]:
     if codec:
-        yield path, lzma.LZMAFile(stream) if codec == "xz" else pa.CompressedInputStream(stream, codec)
+        with lzma.LZMAFile(stream) if codec == "xz" else pa.CompressedInputStream(stream, codec) as unpacked:
+            yield path, unpacked
     elif head.startswith(b"PK"):
         with zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(whole(stream))) as archive:
             for entry in archive.infolist():

@@ -101,7 +101,8 @@ def read(document: bytes, path: str) -> Record:
     heroes = sorted(bases.keys() | scores.keys())
     if any(camp not in (1, 2) for camp, _ in heroes):
         raise Rejected("bad_line_up", "a player's camp is neither 1 nor 2")
-    players, by_account, by_object = [], {}, {}
+    players, by_object = [], {}
+    by_account: dict[str, int] = {}
     for unit, (camp, hero) in enumerate(heroes, 1):
         score = scores.get((camp, hero)) or _Score(heroId=hero, acntcamp=camp)
         base = bases.get((camp, hero)) or _Base(heroID=hero, acntCamp=camp)

@@ -1,20 +1,17 @@
 """Honor of Kings: KPL's `battle/open`, as a final box score or as polls of a live game."""
 
-from datetime import UTC, datetime
-
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from pipelines.match import Draft, Match, Player, Series, series
-from pipelines.sources.record import PIECE, Int, Message, Number, Record, Wrapped, side
+from pipelines.sources.record import PIECE, Int, Message, Number, Record, Wrapped, side, unix_seconds
 
 NAME = "kpl"
 KEYS = ("battle_player_list", "win_camp", "game_duration")
 
 _LIVE, _FINAL = 1, 2
 _ROLES = {2: "middle", 4: "roam", 5: "jungle", 6: "clash", 7: "farm"}
-_LAUNCH = datetime(2015, 1, 1, tzinfo=UTC).timestamp()
 
 
 class _Camp(Message):
@@ -90,7 +87,7 @@ def read(document: bytes, path: str) -> Record:
         winner=side(battle.win_camp, 1, 2) if finished else None,
         duration_ms=battle.game_duration,
         finished=finished,
-        started_at=int(stamp) if stamp.isascii() and stamp.isdigit() and int(stamp) > _LAUNCH else None,
+        started_at=unix_seconds(int(stamp)) if stamp.isdecimal() else None,
         team_names=(camps[0].team_name or None, camps[1].team_name or None),
         players=[_player(unit, each) for unit, each in enumerate(listed, 1)],
         draft=[

@@ -1,14 +1,14 @@
 """Dota 2: OpenDota's `/matches/{id}`."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from pipelines.games import dota2
 from pipelines.games.game import plain
 from pipelines.match import Draft, Event, Match, Player, Series, series
-from pipelines.sources.record import Int, Message, Number, Record, Wrapped, side
+from pipelines.sources.record import Int, Message, Number, Record, Wrapped, side, unix_seconds
 
 NAME = "opendota"
 KEYS = ("radiant_win", "player_slot", "barracks_status_dire")
@@ -16,6 +16,7 @@ KEYS = ("radiant_win", "player_slot", "barracks_status_dire")
 # Unknown, All Pick, Captains Mode, Random Draft, Single Draft, All Random, Least Played, Captains Draft, ranked.
 _MODES = {0, 1, 2, 3, 4, 5, 12, 16, 22}
 _BOT_LOBBY = 4
+_MOST_STARTING_GOLD, _MOST_GOLD_PER_S = 10_000, 100  # several times what any hero earns
 _MONSTERS = {"CHAT_MESSAGE_ROSHAN_KILL": "roshan", "CHAT_MESSAGE_MINIBOSS_KILL": "tormentor"}
 _LANES = {1: "safe", 2: "middle", 3: "off", 4: "jungle"}
 # OpenDota numbers the patches in order; 7.00 is its twentieth.
@@ -38,7 +39,7 @@ class _Player(Message):
     rank_tier: Int | None = None
     lane_role: int | None = None
     times: list[Int] | None = None
-    gold_t: list[Number | None] | None = None
+    gold_t: list[Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)] | None] | None = None
     xp_t: list[Number | None] | None = None
     lh_t: list[Number | None] | None = None
     kills_log: list[_Kill] | None = None
@@ -93,14 +94,17 @@ def read(document: bytes, path: str) -> Record:
     if game.game_mode not in _MODES or game.lobby_type == _BOT_LOBBY or len(game.players) != 10:
         found = f"game mode {game.game_mode}, lobby {game.lobby_type}, {len(game.players)} players"
         return Record(match, refusal=("unsupported_mode", f"{found}; only standard games between ten people are used"))
+    if any(_cheated(each) for each in game.players):
+        return Record(match, refusal=("unsupported_mode", "a practice lobby in which gold was given by command"))
     players = sorted(game.players, key=lambda each: each.player_slot)
     objectives = game.objectives or []
     # `duration` can run on for many minutes after the ancient has fallen.
-    ends = [each.time for each in objectives if str(each.key).endswith("_fort")] or [game.duration]
-    match.duration_ms = None if ends[0] is None else 1000 * ends[0]
+    fallen = [each.time for each in objectives if str(each.key).endswith("_fort")]
+    end_s = min(fallen, default=game.duration)
+    match.duration_ms = None if end_s is None else 1000 * end_s
     match.winner = None if game.radiant_win is None else int(not game.radiant_win)
-    match.finished = game.radiant_win is not None or any(str(each.key).endswith("_fort") for each in objectives)
-    match.started_at = game.start_time or None
+    match.finished = game.radiant_win is not None or bool(fallen)
+    match.started_at = unix_seconds(game.start_time)
     match.patch = f"7.{game.patch - _PATCH_7_00:02}" if game.patch and game.patch >= _PATCH_7_00 else None
     match.league = game.league.name if game.league else None
     match.team_names = ((game.radiant_team or _Named()).name, (game.dire_team or _Named()).name)
@@ -115,6 +119,11 @@ def read(document: bytes, path: str) -> Record:
         match.logged += ("kills", "hero_kills", "hero_deaths")
         match.events += _kills(players, match.players)
     return Record(match)
+
+
+def _cheated(each: _Player) -> bool:
+    earned = zip(each.times or (), each.gold_t or (), strict=False)
+    return any((gold or 0) > _MOST_STARTING_GOLD + _MOST_GOLD_PER_S * max(t_s, 0) for t_s, gold in earned)
 
 
 def _player(unit: int, each: _Player) -> Player:

@@ -10,6 +10,8 @@ from pipelines.match import Match
 Int = Annotated[int, msgspec.Meta(ge=-int(limits.MAGNITUDE), le=int(limits.MAGNITUDE))]
 Number = Annotated[float, msgspec.Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 
+_YEAR_2005, _YEAR_2100 = 1_104_537_600, 4_102_444_800
+
 # A match is one `whole` record, a `header` and its `body`, or any number of `piece`s.
 WHOLE, HEADER, BODY, PIECE = "whole", "header", "body", "piece"
 
@@ -34,6 +36,12 @@ class Wrapped(Exception):
 
 class Message(msgspec.Struct, gc=False):
     """A part of a source's document. Only the fields named are decoded; the rest is skipped."""
+
+
+def unix_seconds(moment: float | None) -> int | None:
+    """From seconds or milliseconds; None for a time at which no match was played."""
+    seconds = moment / 1000 if moment and 1e11 < moment < 1e14 else moment
+    return int(seconds) if seconds and _YEAR_2005 < seconds < _YEAR_2100 else None
 
 
 def side(value: int | None, blue: int, red: int) -> int | None:

@@ -12,7 +12,7 @@ from pipelines.games import lol
 from pipelines.games.game import plain
 from pipelines.match import Draft, Event, Match, Player, Series
 from pipelines.raw.names import folder, stem
-from pipelines.sources.record import BODY, HEADER, Int, Message, Number, Record, Wrapped, side
+from pipelines.sources.record import BODY, HEADER, Int, Message, Number, Record, Wrapped, side, unix_seconds
 
 NAME = "riot"
 KEYS = ("gameCreation", "gameDuration", "participantFrames", "frameInterval")
@@ -188,7 +188,7 @@ def _header(info: _Info, metadata: _Metadata, name: str, v5: bool) -> Record:
     match.winner = winners[0] if len(winners) == 1 else None
     match.finished = bool(winners) or info.gameEndTimestamp is not None
     match.duration_ms = (info.gameDuration or 0) * (1 if v5 and info.gameEndTimestamp is None else 1000)
-    match.started_at = (info.gameStartTimestamp or info.gameCreation or 0) // 1000 or None
+    match.started_at = unix_seconds(info.gameStartTimestamp or info.gameCreation)
     match.patch = ".".join((info.gameVersion or "").split(".")[:2]) or None
     match.players = [_player(each) for each in sorted(info.participants, key=lambda each: each.participantId)]
     match.draft = [

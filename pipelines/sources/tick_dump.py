@@ -14,7 +14,7 @@ from pipelines.errors import Rejected
 from pipelines.games import GAMES
 from pipelines.match import SIDES, Event, Match, Player
 from pipelines.raw.names import stem
-from pipelines.sources.record import BODY, HEADER, Int, Message, Number, Record, Wrapped
+from pipelines.sources.record import BODY, HEADER, Int, Message, Number, Record, Wrapped, unix_seconds
 
 NAME = "ticks"
 KEYS = ("format", "tick_ms")
@@ -53,7 +53,7 @@ class _Event(Message):
 
 
 class _Format(Message):
-    format: str | None = None
+    format: object = None
 
 
 class _Header(Message):
@@ -73,14 +73,14 @@ class _Header(Message):
 
 def read(document: bytes, path: str) -> Record:
     version = msgspec.json.decode(document, type=_Format).format
-    if version is None:
+    if not str(version).startswith("kingmaker-ticks"):
         raise Wrapped
     if version != FORMAT:
         raise Rejected("bad_document", f"the format is {version!r}; this release reads {FORMAT!r}")
     header = msgspec.json.decode(document, type=_Header, strict=False)
     if header.match_id == "":
         raise Rejected("bad_document", "match_id is empty; give the match an id")
-    players = [Player(**asdict(each) | {"team": SIDES.index(each.team)}) for each in header.players]
+    players = [msgspec.convert(asdict(each) | {"team": SIDES.index(each.team)}, Player) for each in header.players]
     match = Match(
         game=header.game,
         match_id=str(header.match_id),
@@ -89,7 +89,7 @@ def read(document: bytes, path: str) -> Record:
         winner=SIDES.index(header.winner) if header.winner else None,
         finished=header.winner is not None if header.finished is None else header.finished,
         duration_ms=header.duration_ms,
-        started_at=_unix_seconds(header.started_at),
+        started_at=_started_at(header.started_at),
         patch=header.patch,
         league=header.league,
         players=players,
@@ -142,8 +142,8 @@ def _logged(header: _Header) -> tuple[str, ...]:
     return ("kills", "towers", *(GAMES["arena"].objectives if header.game == "arena" else ()))
 
 
-def _unix_seconds(moment: float | str | None) -> int | None:
+def _started_at(moment: float | str | None) -> int | None:
     if isinstance(moment, str):
         parsed = datetime.fromisoformat(moment)
-        return int(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
-    return None if moment is None else int(moment / 1000 if moment > 1e11 else moment)
+        moment = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    return unix_seconds(moment)

@@ -76,7 +76,7 @@ class Step:
 
 def read(document: bytes, path: str) -> Step:
     line = DECODER.decode(document)
-    views = sorted(line.observation.items()) if line.observation else [("", line)]
+    views: list[tuple[str, View]] = sorted(line.observation.items()) if line.observation else [("", line)]
     states = [(key, view, view.frame_state or view) for key, view in views]
     first = states[0][2]
     frame = first.frameNo if first.frame_no is None else first.frame_no

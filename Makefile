@@ -1,0 +1,52 @@
+# Each target first builds what it needs in .venv. Extra arguments go in ARGS, such as ARGS="--game lol".
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+VENV := .venv
+BIN := $(VENV)/bin
+OUT ?= data/lake
+DATA ?= $(OUT)
+MODEL ?= joint
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+
+.PHONY: help install java etl train submit demo test lock
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-19s %s\n", $$1, $$2}'
+
+install: $(VENV)/installed java ## Build the environment
+
+$(VENV)/installed: pyproject.toml infra/constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Kingmaker needs Python 3.11 or later: make PYTHON=...")'
+	@echo "Installing into $(VENV); the first time takes a few minutes." >&2
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@$(BIN)/pip install --constraint infra/constraints.txt --editable '.[dev]' > $(VENV)/install.log 2>&1 \
+		|| { tail -n 20 $(VENV)/install.log >&2; exit 1; }
+	@touch $@
+	@echo "For the kingmaker command, run: source $(BIN)/activate" >&2
+
+java: $(VENV)/installed
+ifneq ($(CONDA),)
+	@$(BIN)/python -m pipelines.jobs.java 2> /dev/null \
+		|| $(CONDA) create --quiet --yes --prefix $(abspath $(VENV))/java --override-channels --channel conda-forge openjdk=17 >&2
+endif
+	@$(BIN)/python -m pipelines.jobs.java
+
+etl: install ## Read RAW="FILES..." into the lake OUT
+	@$(BIN)/kingmaker etl $(RAW) --out "$(OUT)" $(ARGS)
+
+train: $(VENV)/installed ## Train MODEL (joint, policy or rating) on the lake DATA
+	@$(BIN)/kingmaker train $(MODEL) --data "$(DATA)" $(ARGS)
+
+submit: $(VENV)/installed ## The same training, through `ray job submit`
+	@$(BIN)/kingmaker submit train $(MODEL) --data "$(DATA)" $(ARGS)
+
+demo: install ## Simulate matches, build a lake, train and play
+	@$(BIN)/kingmaker demo $(ARGS)
+
+test: install ## Run ruff, mypy and pytest
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest $(ARGS)
+
+lock: $(VENV)/installed ## Pin the versions now installed in .venv
+	$(BIN)/python infra/lock.py > infra/constraints.new && mv infra/constraints.new infra/constraints.txt
