@@ -31,6 +31,7 @@ class TrainConfig(Settings, frozen=True):
 class RayConfig(Settings, frozen=True):
     """The `ray` section."""
 
+    enabled: bool = True  # False: train in this process, with no checkpoints
     address: str | None = None  # None: RAY_ADDRESS, else a private cluster on loopback
     workers: Count | None = None  # None: one for each GPU, else one for each node
     gpu: bool | None = None  # None: if the cluster has any

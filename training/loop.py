@@ -57,7 +57,11 @@ def fit(
         loop = _Loop(plan, torch.device(device))
         if resume is not None:
             loop.restore(resume)
-        loop.run(on_progress, on_checkpoint)
+        torch.set_flush_denormal(True)  # weights that decay to nothing would slow a CPU tenfold
+        try:
+            loop.run(on_progress, on_checkpoint)
+        finally:
+            torch.set_flush_denormal(False)
         plan.model.load_state_dict(loop.best.weights)
     return plan.model.cpu().eval()
 

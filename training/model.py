@@ -21,7 +21,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Spec:
-    """All that is needed, beside the weights, to rebuild a model. It is saved as JSON, so later fields need defaults."""
+    """All that is needed, beside the weights, to rebuild a model. It is saved as JSON: new fields need defaults."""
 
     game: str
     mode: str = "5v5"

@@ -165,10 +165,12 @@ class _Scan(NamedTuple):
     keep: ds.Expression | None
 
     def count_rows(self) -> int:
-        return int(ds.Scanner.from_fragment(self.fragment, self.schema, filter=self.keep).count_rows())
+        return int(ds.Scanner.from_fragment(self.fragment, schema=self.schema, filter=self.keep).count_rows())
 
     def read(self, decode: Callable[[pa.Table], Columns]) -> Columns:
-        return decode(self.fragment.to_table(self.schema, self.columns, self.keep).combine_chunks())
+        return decode(
+            self.fragment.to_table(schema=self.schema, columns=self.columns, filter=self.keep).combine_chunks()
+        )
 
 
 def _take(columns: Columns, rows: Any) -> Columns:

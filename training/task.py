@@ -18,7 +18,7 @@ from pipelines.lake.selection import Selection
 from pipelines.paths import resolve
 from training.config import TrainConfig
 from training.model import Model
-from training.plan import Plan
+from training.plan import Plan, Schedule
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,6 +73,7 @@ class Evaluation:
     text: str  # what `evaluate` prints
     card: str = ""  # the model card, in Markdown
     plots: dict[str, Callable[[], "Figure"]] = field(default_factory=dict)  # by file stem; drawn only when saved
+    summary: str = ""  # what `train` prints, if not all of `text`
 
 
 class Task(Protocol):
@@ -100,12 +101,17 @@ def make_plan(request: Request) -> Plan:
     plan = task_of(request.kind).prepare(request)
     if plan.train is not None and not plan.train.rows:
         raise KingmakerError(f"{request.data} has no training rows for the {request.kind} model in this selection")
-    names = {each.name for each in dataclasses.fields(plan.schedule)}.intersection(request.train.__struct_fields__)
-    given = {name: value for name in names if (value := getattr(request.train, name)) is not None}
-    if "epochs" in given:
-        given = {"steps": None, "min_steps": 1, "max_steps": None} | given
-    plan.schedule = dataclasses.replace(plan.schedule, **given)
+    plan.schedule = scheduled(plan.schedule, request.train)
     if request.start is not None:
         plan.model.trained_on |= request.start.trained_on
         plan.model.validated_on |= request.start.validated_on
     return plan
+
+
+def scheduled(schedule: Schedule, config: TrainConfig) -> Schedule:
+    """A model's own schedule under the user's settings."""
+    names = {each.name for each in dataclasses.fields(schedule)}.intersection(config.__struct_fields__)
+    given = {name: value for name in names if (value := getattr(config, name)) is not None}
+    if "epochs" in given:
+        given = {"steps": None, "min_steps": 1, "max_steps": None} | given
+    return dataclasses.replace(schedule, **given)

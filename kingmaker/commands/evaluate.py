@@ -1,0 +1,37 @@
+"""Score a model beside its baselines, on matches that it was not trained on."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kingmaker.requests import add_request_arguments, requests_of
+
+if TYPE_CHECKING:
+    from kingmaker.config import Config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_request_arguments(parser)
+    parser.add_argument("--model", metavar="URI", help="an MLflow URI or a folder; default: the champion")
+    parser.add_argument("--split", choices=("test", "validation", "all"), default="test")
+    parser.add_argument("--slow", action="store_true", help="also fit the slow baselines")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="also save the figures, plots and model card here")
+
+
+def run(args: argparse.Namespace, config: "Config") -> None:
+    from pipelines.errors import KingmakerError
+    from pipelines.progress import notice
+    from training.evaluation import as_json, evaluate, save_evaluation
+    from training.registry import load_model
+
+    request, *others = requests_of(args, config)
+    if others:
+        raise KingmakerError("evaluate takes one --hero at a time")
+    model = load_model(args.kind, args.model, request.game, request.mode, request.hero)
+    evaluation = evaluate(model, request, args.split)
+    if args.json and "warning" in evaluation.figures:
+        notice(evaluation.figures["warning"])
+    print(as_json(evaluation) if args.json else evaluation.text)
+    if args.out:
+        save_evaluation(evaluation, args.out)

@@ -1,0 +1,45 @@
+"""Blue's chance of winning every 30 s, and each feature group's part in it."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kingmaker.config import Config
+
+SHOWN_REJECTS = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("raw", nargs="+", metavar="RAW", help="files, folders, globs or archives")
+    parser.add_argument("--model", metavar="URI", help="an MLflow URI or a folder; default: each game's champion")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help=".csv, .jsonl, .parquet or .xlsx; default: CSV, printed"
+    )
+
+
+def run(args: argparse.Namespace, config: "Config") -> None:
+    from pyarrow import csv
+
+    from kingmaker.output import write_table, writer_of
+    from kingmaker.predictions import predictions
+    from pipelines.errors import KingmakerError
+    from pipelines.progress import notice
+    from pipelines.reading import read_matches
+
+    if args.out:
+        writer_of(args.out)
+    matches, rejects = read_matches(args.raw)
+    for reject in rejects[:SHOWN_REJECTS]:
+        notice(f"Left out {reject.path}: {reject.reason}: {reject.detail}")
+    if len(rejects) > SHOWN_REJECTS:
+        notice(f"Left out {len(rejects) - SHOWN_REJECTS:,} more")
+    if not matches:
+        raise KingmakerError(f"there is no usable match in {', '.join(args.raw[:3])}")
+    table = predictions(matches, args.model)
+    if args.out:
+        write_table(table, args.out)
+        notice(f"Wrote {len(table):,} rows for {len(matches):,} match{'es' * (len(matches) > 1)} to {args.out}")
+    else:
+        csv.write_csv(table, sys.stdout.buffer, csv.WriteOptions(quoting_header="none"))

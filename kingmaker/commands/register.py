@@ -1,0 +1,32 @@
+"""Register a model that was trained and kept while MLflow was unreachable."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kingmaker.config import Config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="FOLDER", help="the folder that the failed `train` named")
+
+
+def run(args: argparse.Namespace, config: "Config") -> None:
+    from pipelines.errors import KingmakerError
+    from training.publish import publish
+    from training.task import Request
+    from training.workspace import Workspace
+
+    workspace = Workspace(args.folder)
+    record = workspace.read()
+    if record is None:
+        raise KingmakerError(f"{workspace.location} holds no kept model; a registered one is no longer kept")
+    request = Request(
+        kind=record.kind,
+        data=record.data,
+        settings=getattr(config, record.kind),
+        selection=record.selection,
+        hero=record.hero,
+        samples=record.samples,
+    )
+    print(publish(workspace, request, config.registry)[1])

@@ -1,0 +1,43 @@
+"""Run `train` as a Ray job, uploading only code.
+
+For example: kingmaker submit train joint --data data/lake --workers 2.
+Without --address, a head is started on loopback with token authentication, and stopped afterwards.
+"""
+
+import argparse
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kingmaker.config import Config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--address",
+        default=os.environ.get("RAY_API_SERVER_ADDRESS"),
+        metavar="URL",
+        help="a Ray job server, such as http://127.0.0.1:8265; default: RAY_API_SERVER_ADDRESS",
+    )
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="train ...")
+
+
+def run(args: argparse.Namespace, config: "Config") -> None:
+    from kingmaker.cli import parser
+    from kingmaker.config import load_config
+    from pipelines.errors import KingmakerError
+    from pipelines.paths import absolute
+    from training.submit import submit
+
+    if args.command[:1] != ["train"]:
+        raise KingmakerError("give a train command to submit: kingmaker submit train joint --data LAKE")
+    job = parser().parse_args(args.command)
+    recipe, overrides = job.config or args.config, [*args.set, *job.set]
+    config = load_config(recipe, overrides)
+    # The job starts in another folder, which Ray deletes afterwards. The last value of an argument is the one used.
+    paths = {"train.checkpoints": config.train.checkpoints, "ray.logs": config.ray.logs, "heroes": config.heroes}
+    overrides += [f"{key}={absolute(path)}" for key, path in paths.items() if path]
+    command = [*args.command, "--data", absolute(job.data), *(f"--set={override}" for override in overrides)]
+    if job.start and os.path.exists(job.start):
+        command += ["--from", absolute(job.start)]
+    submit(command, recipe, args.address or None, config.ray)

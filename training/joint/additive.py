@@ -1,0 +1,167 @@
+"""The default preset: each group's evidence in log-odds, weighted by game time, and added up.
+
+Its parameters are in units of their prior's standard deviation. The priors count for a fixed amount of evidence, so a
+few matches give little more than "more gold wins", and a million override them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pipelines.match import Array
+from training.joint.hero_statistics import PHASES, SHARES, STATISTICS, read_shares
+from training.joint.signals import SIGNALS, State, read_signals
+from training.joint.spec import Forecast, JointSpec
+from training.model import Batch
+
+import os, json
+
+X = json.loads(os.environ.get("KM_X", "{}"))
+
+LATEST = 1.4  # of a typical match's length; the weights change no more after it
+KNOTS = 15  # weights run straight between these many times
+SIDE_SPREAD = 0.12
+TREND_SPREADS = (1.0, 1.0, 0.35)  # of a weight's level, slope and bend over time, times its signal's own spread
+# A hero's worth has a level, a slope over time and an early part, times `hero_spread`; then a slope on each share.
+WORTH_SPREADS = (1.0, 2.5, 0.7)
+SHARE_SPREADS = (0.05, 0.03, 0.06)
+STYLE_SPREAD = X.get("style", 0.02)  # of what one standard deviation of a hero statistic adds to any of those
+PAIR_UNIT = 0.1
+SIGN = (1.0,) * 5 + (-1.0,) * 5
+
+
+class Roster(NamedTuple):
+    """What the heroes are worth, each table with the average hero, all zeros, as row 0."""
+
+    worth: Tensor  # [tables, heroes + 1, time parts + shares]
+    allies: Tensor  # [heroes + 1, embedding]
+    enemies: Tensor
+
+
+class Additive(nn.Module):
+    """Takes `time` [n], `signals` [n, signals], `heroes` [n, 10], `shares` [n, 10, shares] and `table` [n]."""
+
+    window = 1
+    spreads: Tensor
+    expected: Tensor
+    rising: Tensor
+    members: Tensor
+    worth_spreads: Tensor
+    style_spreads: Tensor
+    popularity: Tensor
+    temperature: Tensor
+    signature: Tensor
+    sign: Tensor
+
+    def __init__(self, spec: JointSpec) -> None:
+        super().__init__()
+        signals, rows = [SIGNALS[name] for name in spec.signals], len(spec.heroes) + 1
+        self.groups = spec.groups
+        self.side = nn.Parameter(torch.zeros(len(TREND_SPREADS)))
+        self.trends = nn.Parameter(torch.zeros(len(TREND_SPREADS), len(signals)))
+        self.own_worth = nn.Parameter(torch.zeros(rows, len(WORTH_SPREADS) + len(SHARES)))
+        # The win rate is left out: a hero's own worth is fitted to the same results, with the rest accounted for.
+        self.style = nn.Parameter(torch.zeros(PHASES * (len(STATISTICS) - 1), self.own_worth.shape[1]))
+        self.allies, self.enemies = (nn.Parameter(0.3 * torch.randn(rows, spec.embedding)) for _ in range(2))
+        self.fade = nn.Parameter(torch.zeros(()))
+        worth_spreads = [spec.hero_spread * each for each in WORTH_SPREADS] + [
+            X.get("share", 0.6) * e for e in SHARE_SPREADS
+        ]
+        saved = {
+            "spreads": torch.tensor(TREND_SPREADS)[:, None]
+            * torch.tensor([signal.spread * X.get("sig", 1) for signal in signals]),
+            "expected": torch.tensor([signal.expected for signal in signals]),
+            "rising": torch.tensor([signal.rising and not X.get("free") for signal in signals], dtype=torch.bool),
+            "worth_spreads": torch.tensor(worth_spreads),
+            "style_spreads": STYLE_SPREAD * torch.tensor([1.0, 1.0, 0.7] + [X.get("ss", 0.4)] * len(SHARES)),
+            "popularity": torch.zeros(rows),  # each hero's share of the picks
+            "temperature": torch.ones(()),
+        }
+        derived = {
+            "members": torch.tensor([[float(each.group == group) for each in signals] for group in spec.groups]).T,
+            "signature": torch.tensor([1.0, -1.0]).repeat_interleave(spec.embedding // 2),
+            "sign": torch.tensor(SIGN),
+        }
+        for name, values in (saved | derived).items():
+            self.register_buffer(name, values, persistent=name in saved)
+
+    @staticmethod
+    def inputs(spec: JointSpec, state: State) -> dict[str, Array]:
+        return {
+            "time": (state.view.t_s / spec.typical_s).astype(np.float32),
+            "signals": read_signals(state, spec.signals),
+            "shares": read_shares(state) / np.array(spec.share_spreads, np.float32),
+        }
+
+    def forward(self, batch: Batch, statistics: Tensor) -> Forecast:
+        time = batch["time"].clamp(0, LATEST)
+        contributions = (batch["signals"] * self.weights(time)) @ self.members
+        role = self._role(batch, time, self.roster(statistics))
+        parts = [
+            part + role[group] if group in role else part
+            for group, part in zip(self.groups, contributions.T, strict=True)
+        ]
+        contributions = torch.stack(parts, 1) * self.temperature
+        side_bias = _trend(time) @ self.side * SIDE_SPREAD * self.temperature
+        return Forecast(side_bias + contributions.sum(1), side_bias, contributions)
+
+    def weights(self, time: Tensor) -> Tensor:
+        """[n, signals]"""
+        knots = torch.linspace(0, LATEST, KNOTS, device=time.device)
+        free = _trend(knots) @ (self.trends * self.spreads) + self.expected * (0.6 + knots[:, None])
+        nearness = (1 - (time[:, None] - knots).abs() * ((KNOTS - 1) / LATEST)).relu()
+        return nearness @ torch.where(self.rising, functional.softplus(free, beta=30), free)
+
+    def roster(self, statistics: Tensor) -> Roster:
+        worth = self.own_worth * self.worth_spreads + statistics[..., 1:].flatten(2) @ (self.style * self.style_spreads)
+        return Roster(*map(self._centred, (worth, self.allies * PAIR_UNIT, self.enemies * PAIR_UNIT)))
+
+    def pairs(self, statistics: Tensor) -> tuple[Tensor, Tensor]:
+        """What a hero gains before the game from each team-mate, and against each enemy, in log-odds."""
+        _, allies, enemies = self.roster(statistics)
+        strengths, weaknesses = enemies.chunk(2, -1)
+        beats = strengths @ weaknesses.T
+        return (allies * self.signature) @ allies.T * self.temperature, (beats - beats.T) * self.temperature
+
+    def power(self, time: Tensor, statistics: Tensor) -> Tensor:
+        """Each hero's worth with the game otherwise level, [heroes + 1, times], in log-odds."""
+        worth = self.roster(statistics).worth[-1, :, : len(WORTH_SPREADS)]
+        return worth @ _arc(time.clamp(0, LATEST)).T * self.temperature
+
+    def surprise(self, start: dict[str, Tensor], pair_price: float) -> Tensor:
+        """How far the parameters are from their prior's centre, `start` or else 0, as a negative log density.
+
+        The price on the embeddings is a nuclear norm: it removes any pattern of pairs that noise could have made.
+        """
+        moved = {name: (values - start.get(name, 0)).square() for name, values in self.named_parameters()}
+        pairs = (moved.pop("allies") + moved.pop("enemies")).sum(1) * PAIR_UNIT**2
+        commonness = (self.popularity + 1 / len(self.popularity)) / 2
+        return torch.stack([values.sum() for values in moved.values()]).sum() / 2 + pair_price * pairs @ commonness
+
+    def _role(self, batch: Batch, time: Tensor, roster: Roster) -> dict[str, Tensor]:
+        heroes, rows = batch["heroes"].long(), roster.worth.shape[1]
+        # What each hero's worth is multiplied by, [parts, n, 10].
+        factors = torch.cat([_arc(time).T[..., None].expand(-1, -1, 10), batch["shares"].permute(2, 0, 1)])
+        places = (heroes + batch["table"][:, None] * rows).view(1, -1).expand(len(factors), -1)
+        worth = (roster.worth.flatten(0, 1).T.gather(1, places).view_as(factors) * factors) @ self.sign
+        teams = time.new_zeros(2, len(time), rows).scatter_(2, heroes.view(-1, 2, 5).transpose(0, 1), 1.0)
+        together = (teams @ roster.allies).square() - teams @ roster.allies.square()
+        strengths, weaknesses = (teams @ roster.enemies).chunk(2, 2)
+        blue, red = together @ self.signature / 2 + (strengths * weaknesses.flip(0)).sum(2)
+        pairs = (blue - red) * torch.exp(-time * (X.get("fade", 0.7) + 0.5 * self.fade))
+        return {"draft": worth[: len(WORTH_SPREADS)].sum(0) + pairs, "heroes": worth[len(WORTH_SPREADS) :].sum(0)}
+
+    def _centred(self, table: Tensor) -> Tensor:
+        return (table - (self.popularity @ table).unsqueeze(-2)) * (self.popularity > 0)[:, None]
+
+
+def _trend(time: Tensor) -> Tensor:
+    middle = (time - 0.6) * 2
+    return torch.stack([torch.ones_like(time), middle, middle.square() - 0.5], 1)
+
+
+def _arc(time: Tensor) -> Tensor:
+    return torch.stack([torch.ones_like(time), time - 0.3, torch.exp(-4 * time)], 1)

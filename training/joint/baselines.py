@@ -1,0 +1,202 @@
+"""What people would otherwise use, each fitted on the same training matches as the model.
+
+Where a baseline has a setting, it takes the one that does best on the validation matches.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import optimize, sparse
+from scipy.special import expit
+from torch import Tensor
+from torch.nn import functional
+
+from pipelines.games import GAMES
+from pipelines.match import Array
+from pipelines.schemas import LEAD_STATISTICS, LEADS
+from training.joint.data import Frames
+from training.joint.metrics import log_losses
+from training.joint.paper import WINDOW, SequenceScore
+from training.joint.hero_statistics import read_shares
+from training.joint.signals import GOLD_FLOOR, State
+from training.joint.view import View
+from training.loop import fit
+from training.model import Batch, Model, Term
+from training.plan import Plan, Schedule
+from training.stream import Stream
+
+SVM_FRAMES = 5000  # its cost grows with their square
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A row for each frame. The first of the `team` features is the gold lead."""
+
+    team: Array
+    time: Array  # in half hours, [frames, 1]
+    heroes: Array  # ids, [frames, 10]
+    gold_shares: Array  # [frames, 10]
+    window: Array  # rows, [frames, WINDOW]
+    wins: Array
+    weights: Array  # summing to the number of matches
+
+    @classmethod
+    def of(cls, frames: Frames, game: str, where: Any = None) -> "Rows":
+        parts, start = [], 0
+        for table in frames.files(where=where):
+            view = View(table)
+            match, shares = view.match_numbers[0], read_shares(State(view, GAMES[game]))[..., 0]
+            lengths = np.bincount(match)
+            weights = np.where(lengths > 1, np.sum(lengths > 1) / max(lengths[lengths > 1].sum(), 1), 1)[match]
+            time, heroes, window = view.t_s[:, None] / 1800, view.heroes.reshape(10, -1).T, view.window(WINDOW) + start
+            parts.append((_team(view, game), time, heroes, shares, window, view.column("blue_wins"), weights))
+            start += len(view)
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def by_hero(self, known: Array, values: Array | float = 1.0) -> Any:
+        """Sparse [frames, heroes]: each hero's value, negated for red."""
+        place = np.minimum(np.searchsorted(known, self.heroes), len(known) - 1)
+        signed = np.repeat([1, -1], 5) * values * (known[place] == self.heroes) * (self.heroes >= 0)
+        starts = np.arange(0, place.size + 1, 10)
+        return sparse.csr_array((signed.ravel().astype(np.float32), place.ravel(), starts), (len(place), len(known)))
+
+
+def _team(view: View, game: str) -> Array:
+    columns = [view.column(f"{lead}_{statistic}") for lead in LEADS for statistic in LEAD_STATISTICS]
+    fields = ("xp", "level", "creeps", "alive", *GAMES[game].objectives)
+    columns += [np.subtract(*view.sides(field)) for field in fields]
+    columns.append(np.subtract(*np.log(view.sides("gold") + GOLD_FLOOR)))
+    return np.nan_to_num(np.stack(columns, 1))
+
+
+def _scale(train: Rows) -> Array:
+    return np.maximum(np.sqrt(np.mean(train.team.astype(float) ** 2, 0)), 1e-3)
+
+
+def _ridge(dense: Array, scattered: Any, rows: Rows) -> Callable[[Array, Any], Array]:
+    """Logistic regression with a standard normal prior on each weight. Whitening only speeds the search."""
+    weights, count = rows.weights.astype(np.float32), dense.shape[1]
+    curvature = (dense.T * weights @ dense).astype(float) / 6
+    whiten = np.linalg.inv(np.linalg.cholesky(curvature + np.eye(count) * (1 + 1e-5 * curvature.max()))).T
+    shrink = 1 / np.sqrt(weights @ scattered.power(2) / 6 + 1)
+
+    def logits(free: Array, dense: Array, scattered: Any) -> Array:
+        return dense @ (whiten @ free[:count]).astype("f4") + scattered @ (free[count:] * shrink).astype("f4")
+
+    def objective(free: Array) -> tuple[float, Array]:
+        first, second, z = whiten @ free[:count], free[count:] * shrink, logits(free, dense, scattered)
+        errors = (expit(z) - rows.wins) * weights
+        loss = rows.weights @ log_losses(z, rows.wins) + (first @ first + second @ second) / 2
+        return loss, np.concatenate([whiten.T @ (errors @ dense + first), (errors @ scattered + second) * shrink])
+
+    start = np.zeros(count + len(shrink))
+    return partial(logits, optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x)
+
+
+def _logistic(
+    train: Rows, validation: Rows, test: Rows, features: slice, timed: bool, heroes: str | None = None
+) -> Array:
+    scale, known = _scale(train), np.unique(train.heroes)
+
+    def design(rows: Rows) -> tuple[Array, Any]:
+        dense = np.column_stack([(rows.team / scale)[:, features], np.ones(len(rows.team))])
+        dense = np.hstack([dense, dense * rows.time if timed else rows.time])
+        slopes: list[Array | float] = (
+            [1.0, rows.time, rows.gold_shares * 4] if heroes == "slopes" else [float(bool(heroes))]
+        )
+        return dense.astype(np.float32), sparse.hstack([rows.by_hero(known, each) for each in slopes], "csr")
+
+    designs = [design(rows) for rows in (train, validation, test)]
+    spreads = [(1.0, hero) for hero in (0.025, 0.05, 0.1, 0.14, 0.2)] if heroes else [(0.3, 0), (1.0, 0), (3.0, 0)]
+    candidates = []
+    for team, hero in spreads:
+        (dense, scattered), *others = [(dense * team, scattered * np.float32(hero)) for dense, scattered in designs]
+        candidates.append([*map(_ridge(dense, scattered, train), *zip(*others, strict=True))])
+    return min(candidates, key=lambda logits: log_losses(logits[0], validation.wins).mean())[1]
+
+
+def _lightgbm(train: Rows, validation: Rows, test: Rows, heroes: bool) -> Array:
+    import lightgbm
+
+    known = np.unique(train.heroes)
+
+    def design(rows: Rows) -> Any:
+        dense = np.hstack([rows.team, rows.time]).astype(np.float32)
+        return sparse.csr_matrix(sparse.hstack([sparse.csr_array(dense), rows.by_hero(known)])) if heroes else dense
+
+    # A leaf must span many matches, or the trees learn which match a frame is from.
+    leaf = int(np.clip(40 / train.weights.mean(), 1, len(train.wins) // 10 + 1))
+    settings = {"objective": "binary", "learning_rate": 0.05, "num_leaves": 12, "min_data_in_leaf": leaf}
+    settings |= {"feature_fraction": 0.5, "max_bin": 63, "seed": 0, "verbose": -1}
+    booster = lightgbm.train(
+        settings | {"num_threads": torch.get_num_threads()},
+        lightgbm.Dataset(design(train), train.wins),
+        num_boost_round=600,
+        valid_sets=[lightgbm.Dataset(design(validation), validation.wins)],
+        callbacks=[lightgbm.early_stopping(30, verbose=False)],
+    )
+    return np.asarray(booster.predict(design(test), raw_score=True))
+
+
+def _windows(train: Rows, rows: Rows) -> Array:
+    return np.hstack([rows.team / _scale(train), rows.time]).astype(np.float32)[rows.window]
+
+
+def _svm(train: Rows, validation: Rows, test: Rows, gamma: float | str, cost: float) -> Array:
+    from sklearn.svm import SVC
+
+    if len(np.unique(train.wins)) < 2:
+        return np.zeros(len(test.wins))
+    chosen = np.random.default_rng(0).permutation(len(train.wins))[:SVM_FRAMES]
+    flat = [_windows(train, rows).reshape(len(rows.wins), -1) for rows in (train, validation, test)]
+    svm = SVC(C=cost, gamma=gamma).fit(flat[0][chosen], train.wins[chosen])
+    # Platt's scaling turns its margins into log-odds.
+    margins = [np.column_stack([svm.decision_function(each) * 3, np.ones(len(each))]).astype("f4") for each in flat[1:]]
+    nothing = [sparse.csr_array((len(each), 1), dtype=np.float32) for each in margins]
+    return _ridge(margins[0], nothing[0], validation)(margins[1], nothing[1])
+
+
+class _Lstm(Model):
+    def __init__(self, features: int) -> None:
+        super().__init__(None)
+        self.score = SequenceScore(features, hidden=32, dropout=0.1)
+
+    def forward(self, window: Tensor) -> Tensor:
+        return self.score(window)
+
+    def losses(self, batch: Batch) -> dict[str, Term]:
+        loss = functional.binary_cross_entropy_with_logits(self(batch["window"]), batch["wins"], reduction="sum")
+        return {"log_loss": Term(loss, torch.tensor(len(batch["wins"])))}
+
+
+def _lstm(train: Rows, validation: Rows, test: Rows) -> Array:
+    torch.manual_seed(0)
+    streams = [
+        Stream.from_columns({"window": _windows(train, rows), "wins": rows.wins}) for rows in (train, validation)
+    ]
+    schedule = Schedule(epochs=2, min_steps=100, max_steps=1500, learning_rate=3e-3, validation_rows=20_000)
+    model = fit(Plan(_Lstm(train.team.shape[1] + 1), streams[0], streams[1], schedule))
+    with torch.inference_mode():
+        return torch.cat([model(part) for part in torch.from_numpy(_windows(train, test)).split(4096)]).numpy()
+
+
+Baseline = Callable[[Rows, Rows, Rows], Array]  # train, validation and test, to the test's log-odds
+
+QUICK: dict[str, Baseline] = {
+    "gold": partial(_logistic, features=slice(1), timed=True),
+    "logistic": partial(_logistic, features=slice(None), timed=False),
+    "logistic_heroes": partial(_logistic, features=slice(None), timed=False, heroes="worth"),
+    "logistic_time": partial(_logistic, features=slice(None), timed=True),
+    "logistic_time_heroes": partial(_logistic, features=slice(None), timed=True, heroes="slopes"),
+    "lightgbm": partial(_lightgbm, heroes=False),
+}
+SLOW: dict[str, Baseline] = {
+    "lightgbm_heroes": partial(_lightgbm, heroes=True),
+    "svm": partial(_svm, gamma=10_000.0, cost=0.01),
+    "svm_tuned": partial(_svm, gamma=0.002, cost=1.0),
+    "lstm": _lstm,
+}

@@ -1,0 +1,121 @@
+"""Fitting the joint model's rivals, and scoring all of them on the same frames."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from pipelines.match import Array
+from pipelines.progress import bar
+from pipelines.splits import match_hash
+from training.joint import baselines
+from training.joint.baselines import Rows
+from training.joint.data import Frames
+from training.joint.metrics import Outcomes
+from training.joint.model import Joint
+from training.joint.planning import calibrated, plan_for
+from training.joint.scoring import Scored, scored
+from training.loop import fit
+from training.task import Request, scheduled
+
+BASELINE_MATCHES = 20_000  # at most, since the baselines hold their frames in memory
+MINUTE_STEP = 2
+PHASES_MIN = (0, 10, 20, 30)
+
+# The joint model itself, refitted under other settings.
+VARIANTS: dict[str, dict[str, Any]] = {"without_role": {"role": False}, "paper": {"preset": "paper"}}
+
+TITLES = {
+    "model": "the joint model",
+    "without_role": "the joint model without heroes",
+    "paper": "the paper preset",
+    "coin": "a coin",
+    "gold": "logistic: gold lead × time",
+    "logistic": "logistic: team features",
+    "logistic_heroes": "logistic: team features, heroes",
+    "logistic_time": "logistic: team features × time",
+    "logistic_time_heroes": "logistic: team features × time, heroes' slopes",
+    "lightgbm": "LightGBM: team features",
+    "lightgbm_heroes": "LightGBM: team features, heroes",
+    "svm": "SVM: the paper's settings",
+    "svm_tuned": "SVM: a wider kernel",
+    "lstm": "LSTM: the paper's",
+}
+
+
+def fitted(request: Request, train: Frames, validation: Frames, **settings: Any) -> Joint:
+    """A joint model trained in this process, and not registered."""
+    torch.manual_seed(request.train.seed)
+    request = dataclasses.replace(request, settings=msgspec.structs.replace(request.settings, **settings), start=None)
+    plan = plan_for(request, train, validation)
+    plan.schedule = scheduled(plan.schedule, request.train)
+    fit(plan)
+    return calibrated(plan.model, validation)
+
+
+def rival_logits(
+    request: Request, train: Frames, validation: Frames, test: Frames, names: Sequence[str]
+) -> dict[str, Array]:
+    """Each named rival's log-odds for the frames of `test`."""
+    minutes = pc.field("t_s").isin(pa.array(range(0, 4 * 3600, 60)))
+    train, validation = (
+        _at_most(request.game, frames) for frames in (train, validation if validation.match_ids else train)
+    )
+    known = baselines.QUICK | baselines.SLOW
+    # The sequence baselines need every frame. The others learn as much from whole minutes, in half the time.
+    every_frame = any(name.startswith(("svm", "lstm")) for name in names)
+    rows = [Rows.of(frames, request.game, None if every_frame else minutes) for frames in (train, validation)]
+    rows.append(Rows.of(test, request.game))
+    logits = {"coin": np.zeros(len(rows[-1].wins))}
+    with bar("baselines", len(names), "fits") as progress:
+        for name in names:
+            if name in known:
+                logits[name] = known[name](*rows).astype(np.float64)
+            else:
+                logits[name] = scored(fitted(request, train, validation, **VARIANTS[name]), test).logits
+            progress.update()
+    return logits
+
+
+def rivals_of(model: Joint, slow: bool) -> list[str]:
+    if model.spec.line_ups_only:
+        return ["logistic_heroes", *(["lightgbm_heroes", "paper"] if slow else [])]
+    return [*baselines.QUICK, *([*baselines.SLOW, *VARIANTS] if slow else [])]
+
+
+def compare(result: Scored, rivals: dict[str, Array]) -> dict[str, Any]:
+    """The model's figures, with the same for each rival under `baselines`."""
+    minute = result.t_s / 60
+    phase = np.digitize(minute, PHASES_MIN) - 1
+    marks = np.unique(minute[minute % MINUTE_STEP == 0])
+    slices = {
+        "by_minute": [({"minute": int(mark)}, minute == mark) for mark in marks],
+        "by_phase": [({"from_minute": PHASES_MIN[each]}, phase == each) for each in np.unique(phase)],
+    }
+    outcomes = _outcomes(result)
+    everyone = {"model": result.logits, **rivals}
+    overall = outcomes(slice(None))
+    figures = {name: overall.scores(z) | {"reliability": overall.reliability(z)} for name, z in everyone.items()}
+    for title, parts in slices.items():
+        for label, rows in parts:
+            part = outcomes(rows)
+            for name, logits in everyone.items():
+                scores = part.scores(logits[rows], intervals=name in ("model", "gold"))
+                figures[name].setdefault(title, []).append(label | scores)
+    for name, logits in rivals.items():
+        figures[name]["model_gain"] = overall.gain(result.logits, logits)
+    return figures.pop("model") | {"baselines": figures}
+
+
+def _outcomes(result: Scored) -> Callable[[Any], Outcomes]:
+    return lambda rows: Outcomes(result.wins[rows], result.match[rows])
+
+
+def _at_most(game: str, frames: Frames) -> Frames:
+    chosen = sorted(frames.match_ids, key=lambda match_id: match_hash(game, match_id))[:BASELINE_MATCHES]
+    return Frames(frames.dataset, sorted(chosen))

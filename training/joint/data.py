@@ -1,0 +1,75 @@
+"""The lake's frames, as the joint model reads them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+
+from pipelines.match import Array
+from pipelines.schemas import FRAMES
+from training.joint.hero_statistics import fold_of
+from training.joint.model import LATER, inputs
+from training.joint.spec import JointSpec
+from training.joint.view import View
+from training.stream import Stream
+from training.task import Request
+
+LOOK_AHEAD = 0.22  # of a typical match's length
+COLUMNS = [name for name in FRAMES.names if name != "split" and not name.endswith("_scene")]
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The frames of some matches that have a winner."""
+
+    dataset: ds.Dataset
+    match_ids: Sequence[str]
+
+    @classmethod
+    def of(cls, request: Request, match_ids: Sequence[str]) -> "Frames":
+        wanted = pc.field("winner").is_valid() & (pc.field("mode") == request.mode)
+        matches = request.lake.dataset("matches", game=request.game).to_table(["match_id"], wanted)
+        decided = set(matches["match_id"].to_pylist())
+        return cls(request.lake.dataset("frames", game=request.game), sorted(decided.intersection(match_ids)))
+
+    def files(self, columns: Sequence[str] = COLUMNS, where: ds.Expression | None = None) -> Iterator[pa.Table]:
+        """A table for each file, and so of whole matches."""
+        keep = self._keep if where is None else self._keep & where
+        for fragment in self.dataset.get_fragments():
+            table = fragment.to_table(schema=self.dataset.schema, columns=list(columns), filter=keep)
+            if len(table):
+                yield table.combine_chunks()
+
+    def stream(self, decode: "Examples") -> Stream:
+        return Stream.from_parquet(self.dataset, COLUMNS, decode, self._keep, whole_files=True)
+
+    @property
+    def _keep(self) -> ds.Expression:
+        return pc.field("match_id").isin(pa.array(self.match_ids, pa.string()))
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Turns whole matches into rows for the loop. A match with only a line-up weighs 1."""
+
+    spec: JointSpec
+    frame_weight: float
+    out_of_fold: bool = False
+    look_ahead: bool = False
+
+    def __call__(self, frames: pa.Table) -> dict[str, Array]:
+        view = View(frames)
+        columns, match = inputs(self.spec, view), view.match_numbers[0]
+        if self.look_ahead:
+            moment = match * 2**32 + view.t_s
+            later = np.minimum(np.searchsorted(moment, moment + int(LOOK_AHEAD * self.spec.typical_s)), len(view) - 1)
+            columns |= {LATER + name: values[later] for name, values in columns.items() if name != "heroes"}
+            goes_on = (match[later] == match) & (view.t_s[later] >= view.t_s + int(LOOK_AHEAD * self.spec.typical_s))
+            columns["goes_on"] = goes_on.astype(np.float32)
+        if self.out_of_fold:
+            columns["table"] = fold_of(view).astype(np.int32)
+        weight = np.where(np.bincount(match)[match] > 1, self.frame_weight, 1).astype(np.float32)
+        return columns | {"wins": view.column("blue_wins"), "weight": weight}

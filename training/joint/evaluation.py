@@ -1,0 +1,80 @@
+"""`kingmaker evaluate joint`: how good a model is, and what it has learned."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pipelines.heroes import HeroNames
+from pipelines.match import Array
+from training.joint import plots, wording
+from training.joint.comparison import MINUTE_STEP, compare, rival_logits, rivals_of
+from training.joint.data import Frames
+from training.joint.model import Joint
+from training.joint.scoring import Scored, scored
+from training.task import Evaluation, Request
+
+STRONGEST = 10
+NEGLIGIBLE = 0.002  # log-odds
+
+
+def evaluate_joint(model: Joint, request: Request, match_ids: list[str]) -> Evaluation:
+    frames = Frames.of(request, match_ids)
+    result = scored(model, frames)
+    train, validation = _fitting_frames(model, request)
+    rivals = {"coin": np.zeros(len(result.logits))}
+    if train.match_ids:
+        rivals = rival_logits(request, train, validation, frames, rivals_of(model, request.slow_baselines))
+    names = request.lake.hero_names(request.game, request.hero_list)
+    figures = compare(result, rivals) | {
+        "game": model.spec.game,
+        "mode": model.spec.mode,
+        "preset": model.spec.preset,
+        "groups": list(model.spec.groups),
+        "line_ups_only": model.spec.line_ups_only,
+        "baseline_training_matches": len(train.match_ids),
+        "group_weights": _group_weights(model, result),
+        "synergies": _strongest(model, np.triu(model.synergy()), names),
+        "counters": _strongest(model, model.counters(), names),
+        "power_curves": _power_curves(model, names),
+    }
+    drawings = {stem: partial(draw, figures) for stem, draw in plots.PLOTS.items() if plots.applies(stem, figures)}
+    return Evaluation(figures, wording.text(figures), wording.card(model, figures), drawings, wording.summary(figures))
+
+
+def _fitting_frames(model: Joint, request: Request) -> tuple[Frames, Frames]:
+    """The baselines learn from the model's own matches or, in a lake that has none of them, from the lake's splits."""
+    train, validation = (Frames.of(request, sorted(own)) for own in (model.trained_on, model.validated_on))
+    if train.match_ids:
+        return train, validation
+    return Frames.of(request, request.match_ids("train")), Frames.of(request, request.match_ids("validation"))
+
+
+def _group_weights(model: Joint, result: Scored) -> list[dict[str, float]]:
+    """Each group's share of all the absolute contributions, every two minutes."""
+    weights = []
+    for t_s in np.unique(result.t_s[result.t_s % (MINUTE_STEP * 60) == 0]).tolist():
+        rows = result.t_s == t_s
+        sizes = np.abs(result.contributions[rows]).mean(0, dtype=float)
+        shares = dict(zip(model.spec.groups, (sizes / max(sizes.sum(), 1e-12)).tolist(), strict=True))
+        weights.append({"minute": t_s // 60, "matches": int(rows.sum()), **shares})
+    return weights
+
+
+def _strongest(model: Joint, pairs: Array, names: HeroNames) -> list[dict[str, Any]]:
+    rows, columns = np.unravel_index(np.argsort(-pairs, axis=None)[:STRONGEST], pairs.shape)
+    return [
+        {"heroes": heroes, "names": [names.name(hero) for hero in heroes], "log_odds": float(pairs[row, column])}
+        for row, column in zip(rows, columns, strict=True)
+        if pairs[row, column] > NEGLIGIBLE
+        for heroes in [[model.spec.heroes[row], model.spec.heroes[column]]]
+    ]
+
+
+def _power_curves(model: Joint, names: HeroNames) -> list[dict[str, Any]]:
+    last = 0 if model.spec.line_ups_only else int(1.3 * model.spec.typical_s / 60)
+    minutes = list(range(0, last + 1, MINUTE_STEP))
+    return [
+        {"hero": hero, "name": names.name(hero), "minutes": minutes, "log_odds": curve.round(4).tolist()}
+        for hero, curve in zip(model.spec.heroes, model.power_curves(np.array(minutes) * 60).astype(float), strict=True)
+    ]

@@ -1,0 +1,106 @@
+"""The paper preset: Tian, Lan and Zhang's joint model as published, a weighted mean of probabilities."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipelines.match import Array
+from pipelines.schemas import LEAD_STATISTICS, LEADS
+from training.joint.hero_statistics import PHASE_EDGES
+from training.joint.signals import GOLD_FLOOR, State
+from training.joint.spec import Forecast, JointSpec
+from training.model import Batch
+
+WINDOW = 4
+
+
+def combine(scores: Tensor, weights: Tensor, role: Tensor, parts: Tensor) -> Tensor:
+    """The terms of P = v1 * sum(w_i * s_i) + v2 * R: one for each group, then the role's."""
+    return torch.cat([parts[..., :1] * weights * scores, parts[..., 1:] * role[..., None]], -1)
+
+
+class SequenceScore(nn.Module):
+    """[n, frames, features] to log-odds [n]."""
+
+    def __init__(self, features: int, hidden: int, dropout: float) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(features, hidden, num_layers=2, dropout=dropout, bidirectional=True, batch_first=True)
+        self.head = nn.Sequential(nn.Linear(2 * hidden, 2 * hidden), nn.Tanh(), nn.Linear(2 * hidden, 1))
+
+    def forward(self, window: Tensor) -> Tensor:
+        _, (final, _) = self.lstm(window)
+        return self.head(torch.cat([final[-2], final[-1]], 1))[:, 0]
+
+
+class Paper(nn.Module):
+    """Takes `time` [n, 4], `leads` [n, groups, 4, statistics], `known` [n, groups], `heroes` [n, 10], `table` [n]."""
+
+    window = WINDOW
+
+    def __init__(self, spec: JointSpec) -> None:
+        super().__init__()
+        self.leads, self.has_role = _leads(spec), "draft" in spec.groups
+        size = (spec.hidden, spec.dropout)
+        self.real_time = nn.ModuleList(SequenceScore(len(LEAD_STATISTICS) + 1, *size) for _ in self.leads)
+        self.heroes = nn.Embedding(len(spec.heroes) + 1, spec.embedding, padding_idx=0)
+        self.heroes.weight.data *= 0.1
+        self.synergy, self.opposition = (nn.Parameter(0.1 * torch.randn(spec.embedding, spec.embedding)) for _ in "SO")
+        self.role = SequenceScore(8, *size)
+        self.by_time = nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, len(self.leads) + 2))
+
+    @staticmethod
+    def inputs(spec: JointSpec, state: State) -> dict[str, Array]:
+        view, rows = state.view, state.view.window(WINDOW)
+        units = {"gold": (max(spec.typical_gold) + GOLD_FLOOR) / 20, "kills": 8, "towers": 3}
+        leads = np.array(
+            [[view.column(f"{lead}_{name}") / units[lead] for name in LEAD_STATISTICS] for lead in _leads(spec)],
+            np.float32,
+        ).reshape(-1, len(LEAD_STATISTICS), len(view))
+        return {
+            "time": (view.t_s / spec.typical_s).astype(np.float32)[rows],
+            "leads": np.ascontiguousarray(np.nan_to_num(leads)[:, :, rows].transpose(2, 0, 3, 1)),
+            "known": np.ascontiguousarray(np.isfinite(leads[:, 0]).T),
+        }
+
+    def forward(self, batch: Batch, statistics: Tensor) -> Forecast:
+        time, known = batch["time"][..., None], batch["known"]
+        scores = [net(torch.cat([batch["leads"][:, place], time], 2)) for place, net in enumerate(self.real_time)]
+        role = self.role(self._role_inputs(batch, statistics)).sigmoid()
+        if not self.has_role:
+            role = role * 0 + 0.5
+        weights, parts = self.weights(time[:, -1], known)
+        terms = combine(torch.stack(scores, 1).sigmoid() if scores else weights, weights, role, parts)
+        logit = terms.sum(1).logit(eps=1e-6)
+        if self.has_role:
+            return Forecast(logit, torch.zeros_like(logit), terms)
+        return Forecast(logit, terms[:, -1], terms[:, :-1])
+
+    def weights(self, time: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
+        """w(t) over the groups and v(t) over the two parts. What is not known gets no weight."""
+        scores = self.by_time(time)
+        present = torch.stack([known.any(1), known.any(1).logical_not() | self.has_role], 1)
+        return scores[:, 2:].masked_fill(~known, -1e4).softmax(1), scores[:, :2].masked_fill(~present, -1e4).softmax(1)
+
+    def pairs(self, statistics: Tensor) -> tuple[Tensor, Tensor]:
+        """The two bilinear forms. They feed a network, so neither their scale nor their sign is fixed."""
+        heroes = self.heroes.weight
+        synergy, opposition = heroes @ self.synergy @ heroes.T, heroes @ self.opposition @ heroes.T
+        return synergy + synergy.T, opposition - opposition.T
+
+    def _role_inputs(self, batch: Batch, statistics: Tensor) -> Tensor:
+        heroes, time = batch["heroes"], batch["time"]
+        teams = self.heroes(heroes).unflatten(1, (2, 5))
+        together = teams @ self.synergy @ teams.transpose(2, 3)
+        synergy = together.sum((2, 3)) - together.diagonal(dim1=2, dim2=3).sum(2)
+        blue, red = teams.sum(2).unbind(1)
+        opposition = (blue @ self.opposition * red - red @ self.opposition * blue).sum(1, keepdim=True)
+        phase = torch.bucketize(time, time.new_tensor(PHASE_EDGES), right=True)
+        # Each side's mean win rate and share of gold in the phase of each frame.
+        fares = statistics[batch["table"][:, None, None], heroes[:, None], phase[..., None], :2]
+        sides = fares.unflatten(2, (2, 5)).mean(3).flatten(2)
+        pairs = torch.cat([synergy, opposition], 1)[:, None].expand(-1, WINDOW, -1)
+        return torch.cat([pairs, sides, time[..., None]], 2)
+
+
+def _leads(spec: JointSpec) -> list[str]:
+    return [lead for lead in LEADS if lead in spec.groups]

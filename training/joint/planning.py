@@ -1,0 +1,103 @@
+"""The joint model's plan for a given set of matches."""
+
+import dataclasses
+import math
+
+import numpy as np
+import torch
+
+from pipelines.errors import KingmakerError
+from pipelines.games import GAMES
+from training.joint.additive import Additive, X
+from training.joint.data import Examples, Frames
+from training.joint.metrics import calibration_slope
+from training.joint.model import Joint, Prior
+from training.joint.scoring import scored
+from training.model import Model
+from training.joint.survey import LineUps, survey
+from training.plan import Plan, Schedule
+from training.task import Request
+
+# A timeline says more than its result: with every frame looking ahead, about as much as this many line-ups.
+TIMELINE_WEIGHT = X.get("tw", 2.5)
+
+# A slope measured on n matches is off by about 1.6 / sqrt(n), and a fitted model's own by about 0.03: at this many
+# matches the two are equally to be trusted.
+CALIBRATION_MATCHES = 3000
+
+SCHEDULES = {
+    "default": Schedule(
+        epochs=3,
+        min_steps=X.get("steps", 600),
+        max_steps=20_000,
+        batch_size=1024,
+        learning_rate=X.get("lr", 0.04),
+        validations=5,
+        precision="float32",
+    ),
+    "paper": Schedule(epochs=1, min_steps=100, max_steps=1000, learning_rate=1e-3, clip=1.0, validation_rows=8192),
+}
+
+
+def plan_for(request: Request, train: Frames, validation: Frames) -> Plan:
+    if not train.match_ids:
+        raise KingmakerError(f"{request.data} has no {request.game} training match with a winner in this selection")
+    config, line_ups = request.settings, LineUps.of(train)
+    if isinstance(request.start, Joint):
+        model = _continued(request.start, line_ups)
+    else:
+        spec, statistics = survey(train, line_ups, GAMES[request.game], request.mode, config)
+        if not spec.groups:
+            raise KingmakerError("these matches have only line-ups, and joint.role=false leaves those out")
+        model = Joint(spec)
+        model.fold_statistics, model.statistics = torch.from_numpy(statistics[:-1]), torch.from_numpy(statistics[-1])
+    spec, default = model.spec, model.spec.preset == "default"
+    model.trained_on, model.validated_on = frozenset(train.match_ids), frozenset(validation.match_ids)
+
+    lengths = line_ups.frames[line_ups.frames > 1]
+    look_ahead = config.look_ahead if default and not spec.line_ups_only else 0.0
+    timeline_weight = 1 + (TIMELINE_WEIGHT - 1) * look_ahead / 0.6
+    frame_weight = timeline_weight / lengths.mean() if len(lengths) else 1.0
+    bare = len(line_ups.wins) - len(lengths)
+    if isinstance(model.network, Additive):
+        picks = np.bincount(spec.rows_of(line_ups.heroes).ravel(), minlength=len(spec.heroes) + 1)
+        if not model.prior.start:
+            model.network.popularity[1:] = torch.from_numpy(picks[1:] / max(picks[1:].sum(), 1))
+        # The largest pattern that chance alone leaves among 45 pairs a match, if each result is off by a half.
+        noise = (
+            0.5 * math.sqrt(45 * (bare + X.get("tn", 1.5) * len(lengths)) * max(len(spec.heroes), 1)) * X.get("pp", 0.6)
+        )
+        evidence = (bare + timeline_weight * len(lengths)) * config.prior_scale**2
+        model.prior = Prior(evidence, noise * config.prior_scale, look_ahead, model.prior.start)
+    schedule = SCHEDULES[spec.preset]
+    if default:  # the priors hold it back, so only a clear rise on the validation matches is reason to stop
+        schedule = dataclasses.replace(schedule, tolerance=0.3 / math.sqrt(len(validation.match_ids) or 1))
+    examples = Examples(spec, frame_weight, out_of_fold=len(model.fold_statistics) > 0, look_ahead=look_ahead > 0)
+    return Plan(model, train.stream(examples), validation.stream(Examples(spec, frame_weight)), schedule)
+
+
+def calibrated(model: Model, frames: Frames) -> Joint:
+    """Scales the default preset's log-odds to fit these frames. The paper preset stays as published."""
+    assert isinstance(model, Joint)
+    if isinstance(model.network, Additive) and frames.match_ids:
+        result = scored(model, frames)
+        telling = len(set(result.match[abs(result.logits) > 1]))  # close calls say little about the slope
+        slope = min(max(calibration_slope(result.logits, result.wins), 0.5), 1.5)
+        model.network.temperature *= 1 + (slope - 1) * telling / (telling + CALIBRATION_MATCHES)
+    return model
+
+
+def _continued(start: Joint, line_ups: LineUps) -> Joint:
+    """`start` with room for new heroes. It keeps its groups and hero statistics, and becomes the priors' centre."""
+    new = sorted(set(np.unique(line_ups.heroes).tolist()) - {-1, *start.spec.heroes}) if start.spec.heroes else []
+    model = Joint(dataclasses.replace(start.spec, heroes=(*start.spec.heroes, *new)))
+    with torch.no_grad():
+        for name, values in model.state_dict().items():
+            known = start.state_dict()[name]
+            values.zero_()[tuple(map(slice, known.shape))] = known
+    if isinstance(model.network, Additive):
+        popularity = model.network.popularity
+        popularity[len(popularity) - len(new) :] = 1e-6
+        model.network.temperature.fill_(1)
+        model.prior.start = {name: values.detach().clone() for name, values in model.network.named_parameters()}
+    return model

@@ -1,0 +1,95 @@
+"""One pass over the training matches, for all that the joint model fixes before it learns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.games import Game
+from pipelines.match import Array
+from pipelines.schemas import LEADS, slot_columns
+from training.joint.config import JointConfig
+from training.joint.data import Frames
+from training.joint.hero_statistics import SHARES, HeroTally, read_shares
+from training.joint.signals import GROUPS, SIGNALS, State, read_signals
+from training.joint.spec import GOLD_STEP_S, JointSpec
+from training.joint.view import View
+
+USUAL_S = 1200.0  # a match's length, where no timeline tells it
+USUAL_HERO_SPREAD = 0.1
+
+
+@dataclass
+class LineUps:
+    heroes: Array  # ids, [2, 5, matches]
+    wins: Array
+    frames: Array  # how many each match has
+
+    @classmethod
+    def of(cls, frames: Frames) -> "LineUps":
+        heroes, wins, counts = [], [], []
+        for table in frames.files(["match_id", "t_s", "blue_wins", *slot_columns("hero")]):
+            view = View(table)
+            _, first, count = np.unique(view.match_numbers[0], return_index=True, return_counts=True)
+            heroes.append(view.heroes[..., first])
+            wins.append(view.column("blue_wins")[first])
+            counts.append(count)
+        return cls(np.concatenate(heroes, 2), np.concatenate(wins), np.concatenate(counts))
+
+    def hero_spread(self) -> float:
+        """How much heroes differ in worth, from how far their win rates scatter beyond chance.
+
+        Balanced professional drafts and a simulator's lopsided ones then need no different settings.
+        """
+        ids, rows = np.unique(self.heroes.reshape(10, -1), return_inverse=True)
+        excess = np.repeat([[1], [-1]], 5, 0) * (self.wins - self.wins.mean())
+        score, information = (np.bincount(rows.ravel(), each.ravel())[ids >= 0] for each in (excess, excess**2))
+        usual = USUAL_HERO_SPREAD**2
+        precision = information**2 / (2 * (1 + information * usual) ** 2)
+        seen = (score**2 - information) / np.maximum(information, 1e-9) ** 2
+        variance = (precision @ seen + 1 / usual) / (precision.sum() + 1 / usual**2)
+        return float(np.sqrt(np.clip(variance, usual / 10, usual * 9)))
+
+
+def survey(frames: Frames, line_ups: LineUps, game: Game, mode: str, config: JointConfig) -> tuple[JointSpec, Array]:
+    """The model's spec, and its tables of hero statistics."""
+    lengths = line_ups.frames[line_ups.frames > 1]
+    heroes = np.unique(line_ups.heroes[line_ups.heroes >= 0]).tolist() if config.role else []
+    typical_s = float(np.median(lengths) * 30) if len(lengths) else USUAL_S
+    tally = HeroTally(len(heroes), typical_s)
+    varied = np.zeros(len(SIGNALS), bool)
+    steps = int(1.5 * typical_s / GOLD_STEP_S) + 1
+    gold, shares = np.zeros((2, steps)), np.zeros((2, len(SHARES)))
+    # Whole minutes are enough, and are when most sources observe.
+    for table in frames.files(where=pc.field("t_s").isin(pa.array(range(0, int(line_ups.frames.max()) * 30, 60)))):
+        view = View(table)
+        state = State(view, game)
+        tally.add(state, np.searchsorted(heroes, view.heroes, "right") * bool(heroes))
+        varied |= read_signals(state, list(SIGNALS)).any(0)
+        side_gold, step = view.sides("gold").mean(0), view.t_s // GOLD_STEP_S
+        counted = np.isfinite(side_gold) & (view.t_s % GOLD_STEP_S == 0) & (step < steps)
+        gold += [np.bincount(step[counted], values, steps) for values in (side_gold[counted], None)]
+        squares = read_shares(state).reshape(-1, len(SHARES)) ** 2
+        shares += [squares.sum(0, dtype=float), np.count_nonzero(squares, 0)]
+
+    signals = [name for name, used in zip(SIGNALS, varied & bool(len(lengths)), strict=True) if used]
+    if config.preset == "paper":
+        signals = [name for name in signals if SIGNALS[name].group in LEADS]
+    groups = {SIGNALS[name].group for name in signals} | ({"draft"} if heroes else set())
+    spec = JointSpec(
+        game=game.name,
+        mode=mode,
+        preset=config.preset,
+        heroes=tuple(heroes),
+        signals=tuple(signals),
+        groups=tuple(group for group in GROUPS if group in groups),
+        typical_s=typical_s,
+        typical_gold=tuple(np.maximum.accumulate(gold[0] / np.maximum(gold[1], 1)).tolist()),
+        share_spreads=tuple(np.sqrt((shares[0] + 10) / (shares[1] + 100)).tolist()),
+        hero_spread=line_ups.hero_spread(),
+        embedding=config.embedding,
+        hidden=config.hidden,
+        dropout=config.dropout,
+    )
+    return spec, tally.tables()

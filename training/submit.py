@@ -1,0 +1,48 @@
+"""A Kingmaker command as a Ray job."""
+
+import importlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipelines.errors import KingmakerError
+from pipelines.progress import notice
+from training.cluster import Cluster
+from training.config import RayConfig
+from training.tracking import redacted, tracking_uri
+
+PACKAGES = ("kingmaker", "pipelines", "training")
+
+
+def submit(command: Sequence[str], recipe: str | None, address: str | None, config: RayConfig) -> None:
+    """Run `kingmaker COMMAND` through the job server at `address`, or on a private head that lasts for this job.
+
+    Only the packages and the recipe are uploaded.
+    """
+    with tempfile.TemporaryDirectory() as upload, Cluster(RayConfig(logs=config.logs), job_server=True) as head:
+        for package in PACKAGES:
+            folder = importlib.import_module(package).__path__[0]
+            shutil.copytree(folder, Path(upload, package), ignore=shutil.ignore_patterns("__pycache__"))
+        if recipe:
+            shutil.copyfile(recipe, Path(upload, "recipe.yaml"))
+            command = [*command, "--config", "recipe.yaml"]
+        # A job's variables show in Ray's logs, so a URI with a password must be in the cluster's own environment.
+        uri = tracking_uri()
+        shown = uri == redacted(uri) and (address is None or "MLFLOW_TRACKING_URI" in os.environ)
+        variables = {"MLFLOW_TRACKING_URI": uri} if shown else {}
+        python = "python"
+        if address is None:
+            notice("Starting a Ray head on loopback")
+            head.address = None
+            head.start()
+            address, python = str(head.job_url), sys.executable
+            variables["HOME"] = str(Path.home())
+        ray = [sys.executable, "-m", "ray.scripts.scripts", "job", "submit", "--address", address]
+        options = ["--working-dir", upload, "--runtime-env-json", json.dumps({"env_vars": variables})]
+        if subprocess.run([*ray, *options, "--", python, "-m", "kingmaker", *command]).returncode:
+            raise KingmakerError(f"the Ray job at {redacted(address)} failed")
