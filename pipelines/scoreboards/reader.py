@@ -1,5 +1,6 @@
 """From a scoreboard's cells to box-score lines, with every unusable row named."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -17,6 +18,7 @@ from pipelines.scoreboards.headers import NAMES, field_of, is_header
 from pipelines.scoreboards.sheets import Sheet, read_sheets
 
 _NUMERIC = (*INDICATORS, "rating")
+_SIDES = {True: "winners", False: "losers", None: ""}
 _SUMMARIES = {"total", "totals", "sum", "average", "avg", "合计", "总计", "平均", "平均值"}
 
 
@@ -54,9 +56,10 @@ def scoreboard_of(sheets: Sequence[Sheet], source: str, heroes: HeroNames | None
         rows = list(_rows(sheet, where))
         texts = [{field: values.cleaned(row.text(field)) for field in NAMES} for row in rows]
         shares = values.Shares(texts)
-        for row, text in zip(rows, texts, strict=True):
+        for row, text, match, team in zip(rows, texts, _labels(rows, "match_id"), _labels(rows, "team"), strict=True):
             line, faults = _line(row, text, shares, context)
-            line["match_id"] = " ".join(filter(None, (text["match_id"], f"of {sheet.name}" * (len(sheets) > 1))))
+            line["match_id"] = " ".join(filter(None, (match, f"of {sheet.name}" * (len(sheets) > 1))))
+            line["team"] = team or _SIDES[line["won"]]
             numbers = {row.headers[field]: line.get(field) for field in _NUMERIC if field in row.headers}
             numeric.update(numbers)
             cells.append({header: cell or None for header, cell in row.cells.items()} | numbers)
@@ -96,6 +99,15 @@ def _header(row: list[str], where: str) -> tuple[list[str], dict[str, str]]:
     if missing := [name for name in INDICATORS if name not in headers]:
         raise KingmakerError(f"{where}: the header has no column for {_spelled(missing)}")
     return titles, headers
+
+
+def _labels(rows: list[_Row], field: str) -> list[str]:
+    """Each row's match or team, under its first spelling. A mostly empty column is one of merged cells, saved as CSV."""
+    typed = [row.text(field).strip() for row in rows]
+    if 2 * typed.count("") > len(typed):
+        typed = list(itertools.accumulate(typed, lambda above, label: label or above))
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(values.cleaned(label).removesuffix(".0"), label) for label in typed]
 
 
 def _spelled(fields: Sequence[str]) -> str:
@@ -142,6 +154,5 @@ def _line(
     elif plain(next(iter(row.cells.values()))) in _SUMMARIES:
         problems = ["a summary, not a player"]
     line["won"] = line.pop("result", None)
-    line["team"] = text["team"] or {True: "winners", False: "losers"}.get(line["won"], "")
     line["problem"] = "; ".join(problems) or None
     return line, [] if problems else faults

@@ -1,10 +1,13 @@
 """A cell's text as a value. Each parser raises ValueError with the reason, and never guesses."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, datetime, timedelta
 from typing import TypeVar
+
+from dateutil import parser
 
 from pipelines.box_scores import INDICATORS
 from pipelines.games.game import plain
@@ -14,6 +17,7 @@ Choice = TypeVar("Choice")
 COUNTS, SHARES = INDICATORS[:3], INDICATORS[3:]
 MOST_COUNT = 200
 
+_EXCEL_EPOCH = date(1899, 12, 30)
 _EMPTY = {"", "-", "--", "—", "–", "/", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d\d?)?")
 _GROUPED = re.compile(r"\d{1,3}([,. ]\d{3})+")
@@ -74,13 +78,21 @@ def seconds(text: str) -> float:
 
 
 def day(text: str) -> date:
-    parts = re.match(r"(\d{4})\D(\d\d?)\D(\d\d?)(?!\d)", text)
-    if not parts:
-        raise ValueError("is not a date with the year first")
+    """Any spelling that leaves no doubt about the year, month and day, or Excel's count of days."""
+    if re.fullmatch(r"[45]\d{4}(\.\d+)?", text):
+        return _EXCEL_EPOCH + timedelta(int(float(text)))
+    text = re.sub("[年月]", "-", text).replace("日", " ")
+    year_first = text[:4].isdigit()
     try:
-        return date(*map(int, parts.groups()))
-    except ValueError:
+        first, second = (
+            parser.parse(text, default=default, dayfirst=dayfirst and not year_first, ignoretz=True).date()
+            for dayfirst, default in ((False, datetime(2000, 1, 1)), (True, datetime(2004, 3, 3)))
+        )
+    except (ValueError, OverflowError):
         raise ValueError("is not a date") from None
+    if first != second:
+        raise ValueError("could be more than one day; write it as 2024-03-09")
+    return first
 
 
 def result(text: str) -> bool:
@@ -99,35 +111,36 @@ def _one_of(text: str, spellings: Mapping[Choice, str], complaint: str) -> Choic
 
 
 class Shares:
-    """Reads `23.5`, `23.5%` and `0.235` alike. A number up to 1 is judged by its column and its row."""
+    """Reads `23.5`, `23.5%` and `0.235` alike.
+
+    No one earns under 1% of the gold or joins under 1% of the kills, but a support may deal 0.8% of the damage. So a
+    number with no sign is judged by its column, among the rows that write their gold share in the same way.
+    """
 
     def __init__(self, rows: Sequence[Mapping[str, str]]) -> None:
-        self._fractions, self._decimals = {}, {}
-        for name in SHARES:
-            bare = [(value, row[name]) for row in rows if (value := _bare(row[name]))]
-            small = sum(value <= 1 for value, _ in bare)
-            self._fractions[name] = small > 1 and 2 * small > len(bare)
-            self._decimals[name] = max([1, *(_decimals(text) for value, text in bare if value > 1)])
+        self._in_fractions, self._decimals = {}, {}
+        for name, small_gold in itertools.product(SHARES, (False, True)):
+            bare = [row[name] for row in rows if _bare(row[name]) and _small_gold(row) == small_gold]
+            large = [text for text in bare if _bare(text) > 1]
+            mostly_small = len(bare) > 2 * len(large)
+            self._in_fractions[name, small_gold] = mostly_small and (small_gold or len(bare) > 1)
+            self._decimals[name, small_gold] = max([1, *map(_decimals, large)])
 
     def percent(self, row: Mapping[str, str], name: str) -> float:
-        text = row[name]
+        text, column = row[name], (name, _small_gold(row))
         value = number(text.removesuffix("%").strip())
-        if value and not text.endswith("%") and self._is_fraction(row, name, value):
-            value = round(100 * value, 10)
+        if not text.endswith("%"):
+            if self._in_fractions[column] or (value <= 1 and name == "participation"):
+                value = round(100 * value, 10)
+            elif value < 1 and _decimals(text) > self._decimals[column]:
+                raise ValueError(f"could be {value:g}% or {100 * value:g}%; write it with a % sign")
         if value > 100:
-            raise ValueError("is above 100%")
+            raise ValueError("is above 100%" if value == _bare(text) or "%" in text else "is above 1 among fractions")
         return value
 
-    def _is_fraction(self, row: Mapping[str, str], name: str, value: float) -> bool:
-        # No one earns under 1% of the gold or joins under 1% of the kills, but a support may deal 0.8% of the damage.
-        row_in_fractions = 0 < _bare(row["gold_share"]) <= 1
-        if value > 1:
-            return self._fractions[name] and (value < 2 or (row_in_fractions and name != "participation"))
-        if row_in_fractions or self._fractions[name] or name == "participation":
-            return True
-        if _decimals(row[name]) > self._decimals[name]:
-            raise ValueError(f"could be {value:g}% or {100 * value:g}%; write it with a % sign")
-        return False
+
+def _small_gold(row: Mapping[str, str]) -> bool:
+    return 0 < _bare(row["gold_share"]) <= 1
 
 
 def _bare(text: str) -> float:

@@ -28,8 +28,8 @@ class BackPropagation(nn.Module):
         return scaled
 
     def forward(self, batch: Batch) -> Tensor:
-        """[1, lines, 1]: one member with one term."""
-        return self.top_rating * self._output(self.scaled(batch["box"]))[None]
+        """[lines, 1]: a single term."""
+        return self.top_rating * self._output(self.scaled(batch["box"]))
 
     def fit(self, box: Tensor, ratings: Tensor) -> None:
         """Gradient descent with momentum on the squared error of the scaled rating."""

@@ -13,7 +13,6 @@ class RatingConfig(Settings, frozen=True):
     """The `rating` section."""
 
     preset: Literal["auto", "context", "linear", "bp", "published"] = "auto"  # auto: context, or linear on few rows
-    width: Size = 32
-    members: Size = 3  # networks whose ratings are averaged
-    seasons: Size = 24  # periods of equally many rows, between which the formula may change
+    width: Size = 48  # of the layers of each term of `context`
+    seasons: Size = 24  # at most this many periods of equally many rows, and as many breaks in the calendar
     hidden: Size = 8  # sigmoid units of `bp`

@@ -20,9 +20,11 @@ from training.stream import Stream, tensors
 
 FEWEST_ROWS = len(INDICATORS) + 2  # one more than a linear rating has weights
 SEASON_ROWS = 500  # at least, on average
+BREAK_DAYS = 7  # a league takes up a new patch in such a pause
+DRIFT, BREAK_DRIFT = 0.2, 0.55
 USUAL_PRIOR = 10  # lines of the average hero that are mixed into each hero's usual line
 SCHEDULE = Schedule(
-    epochs=30, min_steps=600, max_steps=20_000, batch_size=512, learning_rate=0.015, weight_decay=0.05,
+    epochs=100, min_steps=600, max_steps=20_000, batch_size=512, learning_rate=0.015, weight_decay=0.05,
     patience=10, tolerance=0.002, precision="float32",
 )  # fmt: skip
 
@@ -48,26 +50,35 @@ def plan_of(
         model.network.fit(torch.from_numpy(box), torch.from_numpy(ratings))
         return Plan(model)
 
-    model = Rating(spec if start else _sized(spec, config, train))
-    rows = _rows(model, train)
     if start:
+        model = Rating(spec)
         model.load_state_dict(start.state_dict())
     else:
-        model.network.fit_scales(tensors(rows))
-        model.usual = torch.from_numpy(_usual(rows, len(model.usual)))
+        model = _untrained(spec, config, train)
     held_out = Stream.from_columns(_rows(model, validation)) if validation.rated.any() else None
-    return Plan(model, Stream.from_columns(rows), held_out, SCHEDULE)
+    return Plan(model, Stream.from_columns(_rows(model, train)), held_out, SCHEDULE)
 
 
-def _sized(spec: RatingSpec, config: RatingConfig, train: Labelled) -> RatingSpec:
+def _untrained(spec: RatingSpec, config: RatingConfig, train: Labelled) -> Rating:
     heroes = sorted(pc.unique(train.lines["hero"].filter(train.rated)).drop_null().to_pylist())
-    played = days(train.lines)[train.rated]
-    played = np.sort(played[~np.isnan(played)])
-    seasons = min(config.seasons, len(played) // SEASON_ROWS)
-    starts = {int(played[len(played) * season // seasons]) for season in range(1, seasons)}
-    return dataclasses.replace(
-        spec, heroes=tuple(heroes), season_starts=tuple(sorted(starts)), width=config.width, members=config.members
-    )
+    seasons = _seasons(days(train.lines)[train.rated], config.seasons)
+    model = Rating(dataclasses.replace(spec, heroes=tuple(heroes), season_starts=tuple(seasons), width=config.width))
+    rows = _rows(model, train)
+    model.network.fit_scales(tensors(rows))
+    model.network.drift[1:, 0] = torch.tensor(list(seasons.values()))
+    model.usual = torch.from_numpy(_usual(rows, len(model.usual)))
+    return model
+
+
+def _seasons(played: Array, most: int) -> dict[int, float]:
+    """The first day of each season after the first, and its drift. `played` has the day of each line."""
+    played = np.sort(played[~np.isnan(played)]).astype(int)
+    count = min(most, len(played) // SEASON_ROWS)
+    drifts = {int(played[len(played) * season // count]): DRIFT for season in range(1, count)}
+    pauses = np.diff(played)
+    longest = np.argsort(-pauses, kind="stable")[:count]
+    drifts |= {int(played[at + 1]): BREAK_DRIFT for at in longest if pauses[at] >= BREAK_DAYS}
+    return dict(sorted(drifts.items()))
 
 
 def _rows(model: Rating, data: Labelled) -> dict[str, Array]:

@@ -18,33 +18,33 @@ _SHARES_OFF = 5  # percentage points; five shares that are each rounded to a who
 
 
 def inputs(lines: pa.Table, heroes: Sequence[int], season_starts: Sequence[int], team_size: int) -> dict[str, Array]:
-    """`box` [n, INDICATORS] and `context` [n, CONTEXT], NaN where unknown; `hero` and `role`, 0 where unknown; `season`.
+    """`box` [n, INDICATORS]; `context` [n, CONTEXT], NaN if unknown; `hero`, `role` and `season`, 0 if unknown.
 
-    A line with no date, or a later one than the model has seen, is of the latest season.
+    A later date than the model has seen is of the latest season.
     """
-    box = np.where(usable(lines)[:, None], numbers(lines, INDICATORS), np.nan)
     minutes, won = (numbers(lines, ("duration_s", "won")) / (60, 1)).T
-    context = np.column_stack([np.where(minutes > 0, minutes, np.nan), won, *_totals(lines, box, team_size)])
+    context = np.column_stack([np.where(minutes > 0, minutes, np.nan), won, *_totals(lines, team_size)])
+    played = days(lines)
     return {
-        "box": np.nan_to_num(box),
+        "box": np.where(usable(lines)[:, None], numbers(lines, INDICATORS), 0),
         "context": context,
         "hero": _index(lines["hero"], heroes),
         "role": _index(lines["role"], ROLES),
-        "season": np.searchsorted(season_starts, days(lines), side="right"),
+        "season": np.where(np.isnan(played), 0, 1 + np.searchsorted(season_starts, played, side="right")),
     }
 
 
 def days(lines: pa.Table) -> Array:
-    """Since 1970; NaN, which sorts last, where unknown."""
+    """Since 1970; NaN where unknown."""
     return lines["date"].cast(pa.int32()).cast(pa.float64()).to_numpy()
 
 
-def _totals(lines: pa.Table, box: Array, team_size: int) -> tuple[Array, Array]:
+def _totals(lines: pa.Table, team_size: int) -> tuple[Array, Array]:
     """Of each line's team and its enemy. Lines are a team only if there are as many and their shares add up."""
     match, side = groups(lines)
-    own = np.column_stack([box[:, :3], numbers(lines, AMOUNTS), box[:, 3:6]])
+    own = np.where(usable(lines)[:, None], numbers(lines, (*_TOTALS, *INDICATORS[3:6])), 0)
     sums = np.column_stack([np.bincount(side, column) for column in own.T])
-    whole = (np.bincount(side) == team_size) & (np.abs(sums[:, 6:] - 100) <= _SHARES_OFF).all(1)
+    whole = (np.bincount(side, usable(lines)) == team_size) & (np.abs(sums[:, 6:] - 100) <= _SHARES_OFF).all(1)
     team = np.where(whole[:, None], sums[:, :6], np.nan)
     team[:, 3:][team[:, 3:] <= 0] = np.nan
     match_of_side = np.zeros(len(team), np.int64)

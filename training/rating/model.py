@@ -34,7 +34,6 @@ class RatingSpec(Spec):
     heroes: tuple[int, ...] = ()
     season_starts: tuple[int, ...] = ()  # days since 1970 on which the second and later seasons begin
     width: int = 0
-    members: int = 1
 
 
 class Rating(Model):
@@ -48,7 +47,7 @@ class Rating(Model):
         self.formula = Formula(spec.least_squares if spec.preset == "linear" and spec.least_squares else PUBLISHED)
         self.network: Any = None
         if spec.preset == "context":
-            self.network = ContextNetwork(len(spec.heroes), len(spec.season_starts) + 1, spec.width, spec.members)
+            self.network = ContextNetwork(len(spec.heroes), len(spec.season_starts) + 1, spec.width)
         elif spec.preset == "bp":
             self.network = BackPropagation(spec.width)
         self.register_buffer("usual", torch.zeros(len(spec.heroes) + 1, len(INDICATORS), dtype=torch.float64))
@@ -89,13 +88,12 @@ class Rating(Model):
         return [float(each - now) for each in raised]
 
     def losses(self, batch: Batch) -> dict[str, Term]:
-        """Each member learns alone, so that their errors differ; the metric is their average's."""
         ratings, target = self.network(thinned(batch) if self.training else batch).sum(-1), batch["rating"].float()
-        huber = functional.smooth_l1_loss(ratings, target.expand_as(ratings), reduction="none", beta=HUBER)
+        huber = functional.smooth_l1_loss(ratings, target, reduction="sum", beta=HUBER)
         rows = target.new_tensor(len(target))
         return {
-            "huber": Term(huber.mean(0).sum(), rows),
-            "squared_error": Term((ratings.detach().mean(0) - target).square().sum(), rows, 0.0),
+            "huber": Term(huber, rows),
+            "squared_error": Term((ratings.detach() - target).square().sum(), rows, 0.0),
         }
 
     def penalty(self) -> Tensor:
@@ -112,7 +110,7 @@ class Rating(Model):
 
     @torch.inference_mode()
     def _terms(self, chunk: dict[str, Array], box: Array) -> Array:
-        return self.network(tensors(chunk | {"box": box})).double().mean(0).numpy()
+        return self.network(tensors(chunk | {"box": box})).double().numpy()
 
 
 def published(game: str = "hok", mode: str = "5v5") -> Rating:
