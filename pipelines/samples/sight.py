@@ -105,7 +105,7 @@ def observe(
 @kernel
 def _remember_action(memory: Any, then: int) -> None:
     action, kind = memory["next_action"], min(memory["next_kind"], TOWER + (memory["next_kind"] == PROJECTILE))
-    if not memory["known"] or action < 0:
+    if not memory["known"] or memory["dead"] or action < 0:
         return
     if action != memory["action"]:
         memory["last_streak"] = then - memory["streak"]

@@ -75,14 +75,14 @@ class Agent:
 
     def act(self, ticks: Ticks) -> Decisions:
         """Call it at every tick. A `match` column tells matches apart; each match's rows lie together."""
-        now = int(ticks["t_ms"][0])
-        if (ticks["t_ms"] != now).any() or (self._views and now <= self._views[-1].t_ms):
+        times = ticks["t_ms"]
+        if not len(times) or (times != times[0]).any() or (self._views and times[0] <= self._views[-1].t_ms):
             raise KingmakerError("each call of act takes the rows of one tick, later than the one before")
         match = ticks.get("match", np.zeros(len(ticks["unit"]), np.int32))
         rows = np.flatnonzero((ticks["kind"] == HERO) & (ticks["hp"] > 0))
         mine = (self._units[match[rows]] == ticks["unit"][rows, None]) & self._controlled[match[rows]]
         rows, seats = rows[mine.any(1)], (match[rows] * HEROES + mine.argmax(1))[mine.any(1)]
-        view = self._delayed(_View(now, seats, *self._observer.observe(ticks, rows)))
+        view = self._delayed(_View(int(times[0]), seats, *self._observer.observe(ticks, rows)))
         seats, still, then = np.intersect1d(seats, view.seats, assume_unique=True, return_indices=True)
         rows, team, candidates = rows[still], seats % HEROES // 5, view.candidates[then]
         usable = _targetable(ticks, match, seats // HEROES, team, candidates)
@@ -123,7 +123,7 @@ class Agent:
             return (*np.zeros((3, 0), np.int64), *np.zeros((2, 0), complex))
         policy, spec = self._policy, self._policy.spec
         output = policy.network(observed(observations))
-        corrections = policy.corrections(output) if self._corrected else {}
+        corrections = policy.correction.shift(output) if self._corrected else {}
         usable = usable & (output.situation.bodies[:, : len(_KINDS), OFFSET : OFFSET + 2].abs().amax(2) <= 2).numpy()
         # [decisions, actions, candidates], and likewise kinds. A kind whose units the training data never named, for
         # want of their rows, is left to the engine to find.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow.compute as pc
 import torch
+from scipy.ndimage import gaussian_filter
 
 from pipelines.games import game_named
 from pipelines.match import Array
@@ -17,11 +18,12 @@ from training.model import Spec
 from training.plan import Plan, Schedule
 from training.policy import batches
 from training.policy.batches import HEADS
-from training.policy.config import PRESETS, PolicyConfig
+from training.policy.config import PolicyConfig
 from training.policy.model import Policy
 from training.policy.network import PolicySpec
 from training.policy.planes import PLANES
 from training.policy.rows import Rows
+from training.policy.sizes import PRESETS
 from training.stream import Stream
 
 SCHEDULES = {
@@ -148,13 +150,23 @@ def _spec(scope: Spec, settings: PolicyConfig, delay_ms: int, survey: Survey) ->
 def _fresh(spec: PolicySpec, survey: Survey) -> Policy:
     """It starts from the training frequencies, which small steps would take long to reach."""
     model = Policy(spec)
-    network = model.network
-    biases = {"action": network.action.bias} | {name: head.maps.bias for name, head in network.intent_heads.items()}
-    for name, bias in biases.items():
-        counts = torch.from_numpy(survey.counts[name])
-        logits = (counts + (0.03 * counts.mean() if name != "action" else 0) + 0.1).log()
-        bias.copy_((logits - logits.mean()) * (0.5 if name == "global_intent" else 1))
+    model.network.action.bias.copy_(_logits(survey.counts["action"], 0))
+    if spec.intents:
+        goals = survey.counts["global_intent"].reshape(layout.GLOBAL_CELLS, -1)
+        goal_logits = _logits((goals + gaussian_filter(goals, 1)).ravel(), 0.2)
+        for heads, name, logits in (
+            (model.network.intent_heads, "local_intent", _logits(survey.counts["local_intent"], 0.03)),
+            (model.network.intent_heads, "global_intent", 0.7 * goal_logits),
+            (model.correction.intent_heads, "global_intent", 0.35 * goal_logits),
+        ):
+            heads.get_parameter(f"{name}.maps.bias").copy_(logits)
     return model
+
+
+def _logits(counts: Array, floor: float) -> torch.Tensor:
+    """`floor` is a share of the mean count that every class gets."""
+    logits = np.log(counts + floor * counts.mean() + 0.1)
+    return torch.from_numpy(logits - logits.mean())
 
 
 @torch.no_grad()

@@ -3,19 +3,18 @@
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from pipelines.samples.layout import AIM_CELLS, CANDIDATE_KINDS, LOCAL_CELLS, OWN_FEATURES, TARGET_KINDS
+from pipelines.samples.layout import AIM_CELLS, CANDIDATE_KINDS, TARGET_KINDS
 from pipelines.ticks import ACTIONS
 from training.model import Batch, Model, Term
 from training.policy.arguments import IMPOSSIBLE, Arguments
 from training.policy.batches import HEADS
+from training.policy.correction import CORRECTED, Correction
 from training.policy.network import Network, Output, PolicySpec
 
 LEVEL_2 = ("move_direction", "target_kind", "target_slot", "aim_direction", "aim_position")
-# The heads whose labels bear on a tick's chance of being kept, through its action and scene.
-CORRECTED = {"action": len(ACTIONS), "target_kind": len(TARGET_KINDS), "local_intent": LOCAL_CELLS**2}
 
 
 class Policy(Model):
@@ -28,16 +27,10 @@ class Policy(Model):
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__(spec)
         self.network = Network(spec)
-        inputs = spec.sizes.trunk + len(OWN_FEATURES)
-        self.correction = nn.Sequential(nn.Linear(inputs, 48), nn.ReLU(), nn.Linear(48, sum(CORRECTED.values())))
+        self.correction = Correction(spec)
         # For each of HEADS, what its reported logits are multiplied by. Fitted on the validation matches.
         self.register_buffer("sharpness", torch.ones(len(HEADS)))
         self.register_buffer("candidate_kinds", torch.tensor(CANDIDATE_KINDS), persistent=False)
-
-    def corrections(self, output: Output) -> dict[str, Tensor]:
-        """What to add to logits learnt on the rebalanced mix. No gradient reaches the network from it."""
-        inputs = torch.cat([output.situation.hidden.detach(), output.situation.own], 1)
-        return dict(zip(CORRECTED, self.correction(inputs).float().split(list(CORRECTED.values()), 1), strict=True))
 
     def reported(self, batch: Batch) -> dict[str, Tensor]:
         """Each head's log-probabilities on the natural mix. Level 2 is given the batch's action and kind of target."""
@@ -68,9 +61,9 @@ class Policy(Model):
         return chances | {"target_kind": chances["target_kind"].transpose(0, 1), "target_slot": slots}
 
     def _natural(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
-        corrections = self.corrections(output)
+        logits = logits | self.correction(logits, output)
         return {
-            name: ((logits[name] + corrections.get(name, 0)) * self.sharpness[index]).log_softmax(-1)
+            name: (logits[name] * self.sharpness[index]).log_softmax(-1)
             for index, name in enumerate(HEADS)
             if name in logits
         }
@@ -94,11 +87,10 @@ class Policy(Model):
         }
         has_argument = torch.stack([labelled[name] for name in LEVEL_2]).any(0)
         terms["argument"] = Term(torch.stack([terms[name].total for name in LEVEL_2]).sum(), has_argument.sum())
-        for name, correction in self.corrections(output).items():
-            if name in logits:
-                weight = batch["weight"] * labelled[name]
-                total = (_surprise(logits[name].detach() + correction, batch[name]) * weight).sum()
-                terms[f"{name}_corrected"] = Term(total, weight.sum(), float(self.training or name not in LEVEL_2))
+        for name, natural in self.correction(logits, output).items():
+            weight = batch["weight"] * labelled[name]
+            total = (_surprise(natural, batch[name]) * weight).sum()
+            terms[f"{name}_corrected"] = Term(total, weight.sum(), float(self.training or name not in LEVEL_2))
         for name in ("action", "move_direction", "target_kind"):
             terms[f"{name}_accuracy"] = Term((logits[name].argmax(1) == batch[name]).sum(), labelled[name].sum(), 0.0)
         return terms
@@ -107,10 +99,12 @@ class Policy(Model):
         """Many samples share each goal, so the path to the intents memorises first, and is held back most."""
         groups: dict[tuple[bool, bool, bool], list[Tensor]] = {}
         for name, each in self.named_parameters():
-            sees_planes = any(part in name for part in ("images", "intent_heads", "own_embedding"))
+            sees_planes = any(
+                part in name for part in ("images", "intent_heads", "intent_units", "own_embedding", "goal")
+            )
             groups.setdefault((each.dim() == 1, sees_planes, "global_intent.maps" in name), []).append(each)
         return [
-            {"params": members, "lr_scale": 0.1 if is_map else 1.0}
+            {"params": members, "lr_scale": 0.03 if is_map else 1.0}
             | ({"weight_decay": 0.0 if is_bias else self.spec.image_decay} if is_bias or sees_planes else {})
             for (is_bias, sees_planes, is_map), members in groups.items()
         ]

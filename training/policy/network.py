@@ -13,9 +13,9 @@ from pipelines.samples.layout import BODY, HERO_FEATURES, HEROES, NEARBY, OWN_FE
 from pipelines.ticks import ACTIONS
 from training.model import Batch, Spec
 from training.policy.arguments import ArgumentHeads, Situation
-from training.policy.config import Sizes
-from training.policy.intents import IntentHead
+from training.policy.intents import IntentHead, Marks, UnitScores
 from training.policy.planes import PLANES, ImageEncoder, Points, points
+from training.policy.sizes import Sizes
 
 INTENTS = {"global_intent": layout.GLOBAL_CELLS, "local_intent": layout.LOCAL_CELLS}
 X = HERO_FEATURES.index("x")
@@ -51,6 +51,8 @@ class Output(NamedTuple):
     intents: dict[str, Tensor]  # logits [batch, cells²]; empty without intents
     action: Tensor  # logits [batch, ACTIONS]
     situation: Situation
+    own_hero: Tensor  # [batch, HERO_FEATURES]
+    marks: Marks  # over the map
 
 
 class Network(nn.Module):
@@ -76,10 +78,11 @@ class Network(nn.Module):
         self.nearby_keys = nn.Linear(len(BODY), sizes.key)
         self.slot_keys = nn.Parameter(torch.randn(HEROES + len(NEARBY), sizes.key) * 0.1)
         self.images = nn.ModuleList(ImageEncoder(side, sizes) for side in (layout.GLOBAL_PIXELS, layout.LOCAL_PIXELS))
-        self.intent_heads, self.intent_codes = nn.ModuleDict(), nn.ModuleDict()
+        self.intent_heads, self.intent_units, self.intent_codes = nn.ModuleDict(), nn.ModuleDict(), nn.ModuleDict()
         for (name, cells), image in zip(INTENTS.items(), self.images, strict=True) if spec.intents else ():
             side, channels = image.first.side, sizes.convolutions[0][0]  # type: ignore[union-attr]
-            self.intent_heads[name] = IntentHead(cells, 2 * sizes.image, sizes.intent_rank, side, channels)
+            self.intent_heads[name] = IntentHead(cells, 2 * sizes.image, sizes.intent_rank)
+            self.intent_units[name] = UnitScores(cells, 2 * sizes.image, side, channels)
             self.intent_codes[name] = nn.Linear(cells**2, sizes.intent_code)
         inputs = HEROES * sizes.hero_group + sizes.own_group + 2 * sizes.image + sizes.key
         self.trunk = nn.Linear(inputs + len(self.intent_codes) * sizes.intent_code, sizes.trunk)
@@ -124,19 +127,19 @@ class Network(nn.Module):
         planes = (batch["global_planes"], batch["local_planes"]) if "global_planes" in batch else self.planes(units)
         features, codes = zip(*(e(p, units.shape[0]) for e, p in zip(self.images, planes, strict=True)), strict=True)
         code = self._dropped((torch.cat(codes, 1) + for_images).relu())
-        marks = units[:, : len(PLACE_MARKS)]
-        places = marks[..., 1:3] / SCALE
-        views = (places, (places - places[:, :1]) / layout.VIEW)
+        places, present = units[:, : len(PLACE_MARKS), 1:3] / SCALE, units[:, : len(PLACE_MARKS), 0] > 0
+        marks = (Marks(places, present), Marks((places - places[:, :1]) / layout.VIEW, present))
         intents = {
-            name: head(code, feature, view, marks[..., 0] > 0).float()
-            for (name, head), feature, view in zip(self.intent_heads.items(), features, views, strict=False)
+            name: (head(code, seen) + self.intent_units[name](code, feature)).float()
+            for (name, head), feature, seen in zip(self.intent_heads.items(), features, marks, strict=False)
         }
         vector, keys, bodies, own = self._vector(batch, heroes, for_group)
         plans = [self.intent_codes[name](logits.detach().softmax(1)) for name, logits in intents.items()]
         hidden = self.trunk(torch.cat([self._dropped(vector), code, *plans], 1)).relu()
         for block in self.blocks:
             hidden = hidden + block(self._dropped(hidden)).relu()
-        return Output(intents, self.action(hidden).float(), Situation(hidden, keys, bodies, own))
+        own_hero = batch["heroes"][:, 0] * self.shown_heroes[0]
+        return Output(intents, self.action(hidden).float(), Situation(hidden, keys, bodies, own), own_hero, marks[0])
 
     def _vector(self, batch: Batch, ids: Tensor, own_embedding: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         heroes, own = batch["heroes"] * self.shown_heroes, batch["own"] * self.shown_own

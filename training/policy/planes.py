@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipelines.samples import layout
-from training.policy.config import Sizes
+from training.policy.sizes import Sizes
 
 PLANES = (*layout.PLANES, "bush", "wall")
 

@@ -17,7 +17,7 @@ from training.policy.cross_validation import Fold, folds
 from training.policy.findings import findings
 from training.policy.model import Policy
 from training.policy.rows import Rows
-from training.task import Evaluation, Request
+from training.task import Evaluation, Request, scheduled
 
 BASELINE_ROWS = 200_000  # of each split; a count table gains nothing from more
 
@@ -87,6 +87,7 @@ def _cross_validated(request: Request, hero: int | None) -> pd.DataFrame:
         for fold in folds(matches, request.settings.folds, request.lake.sample_set(request.samples).config, hero):
             torch.manual_seed(request.train.seed)
             plan = _plan(request, hero, fold.train, fold.validation)
+            plan.schedule = scheduled(plan.schedule, request.train)
             fit(plan)
             calibrate(plan, request)
             assert isinstance(plan.model, Policy)
