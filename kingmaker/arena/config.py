@@ -15,9 +15,9 @@ Count = Annotated[int, Meta(ge=1)]
 
 
 class DemoConfig(Settings, frozen=True):
-    matches: Annotated[int, Meta(ge=3)] = 150  # with every tick, for the policy
-    coarse_matches: Annotated[int, Meta(ge=0)] = 3000  # for the joint model
-    policy_steps: Count = 2500  # unless `train.steps` or `train.epochs` is set
+    matches: Annotated[int, Meta(ge=20)] = 120  # with every tick, for the policy
+    coarse_matches: Count = 3500  # between experts, for the joint model
+    policy_steps: Count = 2000  # unless `train.steps` or `train.epochs` is set
     played: Count = 20  # against each of `novice` and `mixed`
 
 

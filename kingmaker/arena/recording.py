@@ -1,5 +1,7 @@
 """The simulator's states as the ticks, events and box scores of a `Match`."""
 
+from typing import Any
+
 import numpy as np
 
 from kingmaker.arena import roster
@@ -12,7 +14,6 @@ from kingmaker.arena.world import (
     HEROES,
     MINIONS_AT,
     MONSTERS_AT,
-    MOVE,
     NOBODY,
     SKILL1,
     SKILL2,
@@ -27,11 +28,11 @@ from pipelines.ticks import ACTIONS, AIM_KINDS, HERO, PROJECTILE, TOWER
 
 COOLDOWNS = {"cooldown1": SKILL1, "cooldown2": SKILL2, "cooldown3": SKILL3}
 COOLDOWNS |= {"cooldown_summoner": SPRINT, "cooldown_heal": HEAL}
+BOX_SCORE = ("kills", "deaths", "assists", "gold", "damage", "damage_taken")
 RANKS = 10
 
 DIRECTION, POSITION = range(len(AIM_KINDS))
 AIM_KIND = np.full((roster.COUNT, len(ACTIONS)), -1, np.int8)  # by hero and action
-AIM_KIND[:, MOVE] = DIRECTION
 AIM_KIND[:, SKILL1 : SKILL3 + 1][roster.SKILLS == BOLT] = DIRECTION
 AIM_KIND[:, SKILL1 : SKILL3 + 1][roster.SKILLS == BLAST] = POSITION
 
@@ -57,7 +58,8 @@ def rows(states: Array, orders: bool) -> tuple[Array, Ticks]:
         action, target = players["action"], players["target"].astype(np.int32)
         aim_kind = AIM_KIND[players["hero"] - 1, action]
         of_heroes |= {name: np.where(aim_kind < 0, np.float32("nan"), players[name]) for name in ("aim_x", "aim_y")}
-        of_heroes |= {"action": action, "aim_kind": aim_kind, "target": np.where(target < 0, -1, target + 1)}
+        of_heroes |= {"aim_kind": aim_kind, "target": np.where(target < 0, -1, target + 1)}
+        of_heroes["action"] = np.where(states["over"][:, None], np.int8(-1), action)
         of_heroes["target_kind"] = np.where(target < 0, np.int8(-1), units["kind"][0][target])
     hero_rows = np.flatnonzero(slot < HEROES)
     for name, values in of_heroes.items():
@@ -101,12 +103,12 @@ def result(final: Array, match_id: str) -> Match:
 
 
 def _player(slot: int, player: Array) -> Player:
+    box_score: dict[str, Any] = {name: int(player[name]) for name in BOX_SCORE}
     return Player(
         unit=slot + 1,
         team=slot // TEAM_SIZE,
+        hero=int(player["hero"]),
         role=list(ROLES)[roster.ROLE[player["hero"] - 1]],
         rank=1 + min(int(player["skill"] * RANKS), RANKS - 1) if player["scripted"] else None,
-        **{
-            name: int(player[name]) for name in ("hero", "kills", "deaths", "assists", "gold", "damage", "damage_taken")
-        },
+        **box_score,
     )
