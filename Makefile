@@ -7,7 +7,7 @@ DATA ?= $(OUT)
 MODEL ?= joint
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
-.PHONY: help install java etl train submit demo test lock
+.PHONY: help install java etl train submit demo test test-cluster bench lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-19s %s\n", $$1, $$2}'
@@ -47,6 +47,12 @@ test: install ## Run ruff, mypy and pytest
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest $(ARGS)
+
+test-cluster: install ## Run the slow tests on real servers
+	$(BIN)/pytest -m cluster $(ARGS)
+
+bench: install ## Time Kingmaker beside its baselines
+	@$(BIN)/python -m tests.bench $(ARGS)
 
 lock: $(VENV)/installed ## Pin the versions now installed in .venv
 	$(BIN)/python infra/lock.py > infra/constraints.new && mv infra/constraints.new infra/constraints.txt
