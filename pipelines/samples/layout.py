@@ -5,8 +5,7 @@ Features are int16 fixed point, `SCALE` to the unit, and zero where unknown. Pla
 
 from typing import NamedTuple
 
-from pipelines.match import Array
-from pipelines.ticks import ACTIONS, ATTRIBUTES, COOLDOWNS
+from pipelines.ticks import ACTIONS, ATTRIBUTES, COOLDOWNS, Array
 
 SCALE = 1024
 DIRECTIONS = 24

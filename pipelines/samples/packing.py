@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from pipelines.errors import KingmakerError
-from pipelines.match import Array
 from pipelines.samples import layout
 from pipelines.samples.layout import HEROES, ROW_WIDTHS, Observations
+from pipelines.ticks import Array
 
 INPUTS = pa.schema([("line_up", pa.list_(pa.int32())), *((name, pa.binary()) for name in ROW_WIDTHS)])
 _MOST_ROWS = {"heroes": HEROES, "nearby": len(layout.NEARBY), "own": 1, "units": layout.MAX_UNITS}

@@ -5,10 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from pipelines.match import Array
 from pipelines.samples import layout
 from pipelines.samples.packing import INPUTS, unpack
-from pipelines.ticks import ACTIONS
+from pipelines.ticks import ACTIONS, Array
 from training.model import Batch
 from training.stream import Columns
 

@@ -106,10 +106,10 @@ class Convolution(nn.Conv2d):
 
 
 class ImageEncoder(nn.Module):
-    def __init__(self, pixels: int, sizes: Sizes) -> None:
+    def __init__(self, pixels: int, sizes: Sizes, planes: int = len(PLANES)) -> None:
         super().__init__()
         (channels, kernel, stride), *later = sizes.convolutions
-        self.first = SparseConvolution(len(PLANES), pixels, channels, kernel, stride)
+        self.first = SparseConvolution(planes, pixels, channels, kernel, stride)
         side, layers = self.first.side, list[nn.Module]()
         for wider, kernel, stride in later:
             layers += [Convolution(channels, wider, kernel, stride, (kernel - stride) // 2), nn.ReLU()]
