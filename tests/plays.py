@@ -76,7 +76,7 @@ def skirmish(seed, tick_ms=100, length=300):
         "t_ms": np.arange(length)[:, None] * tick_ms, "unit": np.arange(len(kinds)) + 1, "kind": kinds,
         "team": np.array([*SIDES, None])[sides], "x": places.real, "y": places.imag, "hp": health, "max_hp": 1000,
         "visible": visible, "level": 3, "gold": random.integers(0, 9, shape).cumsum(0), "cooldown1": cooldown,
-        "attack_range": 8000, "action": np.where(kinds == "hero", np.where(casts, "skill1", np.where(fights, "attack", "move")), None),
+        "attack_range": 8000, "action": np.select([casts, fights, kinds == "hero"], ["skill1", "attack", "move"], None),
         "target": np.where(fights, nearest + 1, None), "target_kind": np.where(fights, "hero", None),
         "aim_x": np.where(casts, aim.real, None), "aim_y": np.where(casts, aim.imag, None),
     }  # fmt: skip

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipelines.errors import KingmakerError
 from pipelines.games.game import Game
 from pipelines.match import Array, Match, Ticks
 from pipelines.samples import layout, sight
 from pipelines.samples.layout import HEROES, Observations
-from pipelines.ticks import HERO
+from pipelines.ticks import ACTIONS, HERO
 
 RING = 1024  # ticks remembered: the longest lag at 50 ticks a second
 
-_ROWS = {"match": "i4", "t_ms": "i4", "unit": "i4", "kind": "i1", "team": "i1"}
+_ROWS = {"t_ms": "i4", "unit": "i4", "kind": "i1", "team": "i1"}
 _ROWS |= {"x": "f4", "y": "f4", "hp": "f4", "max_hp": "f4", "seen": "i1"}
 _ACTS = {"action": "i1", "target": "i4", "target_kind": "i1"}
 
@@ -40,6 +41,8 @@ class Observer:
         self._frame = ((game.low + game.high) / 2, game.side / 2, 2.0 if game.mirrored_in_river else 1.0)
         self._seats, self._heroes = (_column(each, "i4") for each in line_ups)
         matches = len(self._seats)
+        if not matches or {self._seats.shape, self._heroes.shape} != {(matches, HEROES)}:
+            raise KingmakerError(f"line-ups need {HEROES} units and heroes for each match, with -1 for an empty seat")
         self._memories = np.zeros((matches, HEROES), sight.MEMORY)
         moments = np.zeros((matches, RING, HEROES), sight.MOMENT)
         self._state = (np.zeros(matches, np.int64), np.zeros((matches, RING), np.int64), moments, self._memories)
@@ -50,10 +53,11 @@ class Observer:
         A `match` column tells matches apart. `tower_leads` stand in where the ticks list no buildings.
         Also gives the unit behind each of an observation's candidate targets, or -1.
         """
-        size, n = len(ticks["t_ms"]), len(wanted)
-        rows = tuple(
-            _column(ticks[name] if name in ticks else np.zeros(size, kind), kind) for name, kind in _ROWS.items()
-        )
+        match, size, n = self.matches_of(ticks), len(ticks["t_ms"]), len(wanted)
+        is_player = (self._seats[match[wanted]] == ticks["unit"][wanted, None]).any(1) & (ticks["kind"][wanted] == HERO)
+        if not is_player.all() or (np.diff(wanted, prepend=0) < 0).any():
+            raise KingmakerError("the rows to observe must ascend, and each be a hero of the line-ups")
+        rows = (_column(match, "i4"), *(_column(ticks[name], kind) for name, kind in _ROWS.items()))
         acts = tuple(
             _column(ticks[name] if name in ticks else np.full(size, -1, kind), kind) for name, kind in _ACTS.items()
         )
@@ -71,6 +75,19 @@ class Observer:
         wanted = _column(wanted, "i8")
         sight.observe(self._frame, rows, acts, _measures(ticks), self._seats, self._heroes, self._state, wanted, out)
         return observations, candidates
+
+    def matches_of(self, ticks: Ticks) -> Array:
+        """Each row's match, once the ticks are known to be safe for the compiled pass, which checks no bounds."""
+        if missing := [name for name in _ROWS if name not in ticks]:
+            raise KingmakerError(f"the ticks lack the column {', '.join(missing)}")
+        if len({values.shape for values in ticks.values()}) > 1:
+            raise KingmakerError("the ticks' columns differ in length")
+        if "action" in ticks and ticks["action"].max(initial=0) >= len(ACTIONS):
+            raise KingmakerError(f"the column action must index {', '.join(ACTIONS)}")
+        match = ticks["match"] if "match" in ticks else np.zeros(len(ticks["t_ms"]), np.int32)
+        if match.min(initial=0) < 0 or match.max(initial=0) >= len(self._seats):
+            raise KingmakerError(f"the column match must number the {len(self._seats)} line-ups from 0")
+        return match
 
     def record(self, match: Array, slot: Array, action: Array, target: Array, target_kind: Array) -> None:
         """The actions taken from the newest tick, where its rows did not hold them."""

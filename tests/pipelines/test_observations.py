@@ -119,7 +119,8 @@ def test_features_stand_under_their_names_in_the_heros_own_view(team):
     check(named(layout.BODY, seen.nearby[0, 0]), dx=-0.8, dy=0, distance=0.8, last_target=1)
     check(named(layout.BODY, seen.nearby[0, layout.NEARBY.index("ally_building")]), present=1, distance=3)
     check(
-        named(layout.OWN_FEATURES, seen.own[0]), clock=0.01, red=int(team == "red"), seat_0=1, kill_lead=math.asinh(0.2),
+        named(layout.OWN_FEATURES, seen.own[0]), clock=0.01, red=int(team == "red"), seat_0=1,
+        kill_lead=math.asinh(0.2),
         tower_lead=1 / 3, enemies_dead=0.5, ready_cooldown1=1, ready_cooldown2=0, enemies_near=math.log(2),
         enemy_minions_hp=math.log(2), heading_y_500=1, heading_x_500=0, last_move=1, last_attack=0, last_hit_minion=1,
         hit_dy=-2 / 7.5, facing_y=1, leg_y=1, last_leg_x=1, last_leg_age=2 * math.log(21) / 3,
@@ -160,3 +161,19 @@ def test_a_malformed_observation_is_refused_by_name(name, value):
     row = sampled(match_of(skirmish(2, length=20))).select(INPUTS.names).to_pylist()[0]
     with pytest.raises(KingmakerError, match=name):
         observations(pa.Table.from_pylist([row | {name: value}], INPUTS))
+
+
+@pytest.mark.parametrize(
+    ("change", "wanted", "cause"),
+    [
+        ({"match": np.full(400, 1)}, [0], "column match"),
+        ({"action": np.full(400, 10)}, [0], "column action"),
+        ({"x": np.zeros(3)}, [0], "differ in length"),
+        ({}, [15], "a hero of the line-ups"),
+        ({}, [20, 0], "must ascend"),
+    ],
+)
+def test_live_ticks_that_the_compiled_pass_could_not_read_safely_are_refused(change, wanted, cause):
+    match = match_of(skirmish(0, length=20))
+    with pytest.raises(KingmakerError, match=cause):
+        Observer(GAMES["hok"], LineUps.of(match)).observe(match.ticks | change, np.array(wanted))

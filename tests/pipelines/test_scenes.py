@@ -23,8 +23,14 @@ def during(found, scene):
 
 @pytest.mark.parametrize(
     ("kind", "scene"),
-    [("tower", "push_turret"), ("crystal", "push_turret"), ("hero", "combat"), ("minion", "lane_farm"), ("monster", "jungle_farm")],
-)  # fmt: skip
+    [
+        ("tower", "push_turret"),
+        ("crystal", "push_turret"),
+        ("hero", "combat"),
+        ("minion", "lane_farm"),
+        ("monster", "jungle_farm"),
+    ],
+)
 def test_a_hit_sets_the_scene_for_two_seconds(kind, scene):
     found = scenes(hero(1, TIMES, lambda t: hit(kind) if t == 1000 else {}))
     assert during(found, scene) == [1000, 1500, 2000, 2500, 3000]

@@ -78,7 +78,7 @@ class Agent:
         times = ticks["t_ms"]
         if not len(times) or (times != times[0]).any() or (self._views and times[0] <= self._views[-1].t_ms):
             raise KingmakerError("each call of act takes the rows of one tick, later than the one before")
-        match = ticks.get("match", np.zeros(len(ticks["unit"]), np.int32))
+        match = self._observer.matches_of(ticks)
         rows = np.flatnonzero((ticks["kind"] == HERO) & (ticks["hp"] > 0))
         mine = (self._units[match[rows]] == ticks["unit"][rows, None]) & self._controlled[match[rows]]
         rows, seats = rows[mine.any(1)], (match[rows] * HEROES + mine.argmax(1))[mine.any(1)]
@@ -101,6 +101,11 @@ class Agent:
             for axis, offset in (("x", aim.real), ("y", aim.imag))
         )
         return Decisions(seats // HEROES, ticks["unit"][rows], action, target, kind, x, y, heading.real, heading.imag)
+
+    def catch_up(self, ticks: Ticks) -> None:
+        """Take in any number of earlier ticks without deciding, as when joining a match under way."""
+        self._observer.observe(ticks, np.empty(0, int))
+        self._views.clear()
 
     def _delayed(self, newest: _View) -> _View:
         self._views.append(newest)

@@ -1,5 +1,6 @@
 """What the policy must beat. Each baseline sees the policy's own inputs and is fitted to the natural mix."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -102,7 +103,8 @@ def _best_table(train: Seen, validation: Seen, head: str) -> tuple[str, Array]:
 
 def lightgbm(train: Seen, validation: Seen) -> Baseline:
     """Boosted trees on the vector features, stopped early on the validation rows."""
-    varied = np.flatnonzero(np.ptp(_vectors(train), axis=0))
+    vectors = _vectors(train)
+    varied = np.flatnonzero((vectors != vectors[:1]).any(0))
     fitted = {head: _boosted(train, validation, head, varied) for head in HEADS}
     return lambda seen, head: fitted[head](seen)
 
@@ -110,7 +112,8 @@ def lightgbm(train: Seen, validation: Seen) -> Baseline:
 def _vectors(seen: Seen) -> Array:
     line_up, heroes, nearby, own, _ = seen.observations
     return np.hstack(
-        [line_up[:, :1], *(each.reshape(len(each), -1) for each in (heroes, nearby, own))], dtype=np.float32
+        [line_up[:, :1], *(each.reshape(len(each), math.prod(each.shape[1:])) for each in (heroes, nearby, own))],
+        dtype=np.float32,
     )
 
 

@@ -18,4 +18,3 @@ class PolicyConfig(Settings, frozen=True):
     own_past: bool = True  # False hides the hero's own earlier actions and path
     dropout: Chance | None = None  # None: from the number of training matches
     hero_dropout: Chance | None = None  # how often a hero is shown as unknown in training; None likewise
-    folds: Annotated[int, Meta(ge=2)] | None = None  # `evaluate` then cross-validates over matches

@@ -27,6 +27,8 @@ class Fold(NamedTuple):
 def folds(matches: list[Match], count: int, sampling: SamplingConfig, hero: int | None) -> Iterator[Fold]:
     """Each match is tested once. A fold is sampled afresh, as a lake with those splits would be."""
     matches = sorted(matches, key=lambda match: match_hash(match.game, match.match_id))
+    if count < 2:
+        raise KingmakerError("cross-validation needs at least 2 folds")
     if len(matches) < max(count, 4):
         raise KingmakerError(
             f"{count} folds need at least {max(count, 4)} matches with ticks; there are {len(matches)}"

@@ -24,14 +24,7 @@ BASELINE_ROWS = 200_000  # of each split; a count table gains nothing from more
 
 def prepare(request: Request) -> Plan:
     train, validation = (rows_of(request, request.match_ids(split), request.hero) for split in ("train", "validation"))
-    if not train.dataset.count_rows(train.keep):
-        whose = "" if request.hero is None else f" of hero {request.hero}"
-        raise KingmakerError(
-            f"{request.data} has no {request.game} training samples{whose} in the set {request.samples!r}; "
-            "the policy needs ticks with actions, from tick dumps or Kaiwu logs"
-        )
-    assert request.start is None or isinstance(request.start, Policy)
-    return _plan(request, request.hero, train, validation, request.start)
+    return _plan(request, train, validation)
 
 
 def calibrate(plan: Plan, request: Request) -> None:
@@ -51,14 +44,25 @@ def score(model: Model, request: Request, match_ids: list[str]) -> float:
 def evaluate(model: Model, request: Request, match_ids: list[str] | None) -> Evaluation:
     assert isinstance(model, Policy) and match_ids is not None
     hero = model.spec.hero if request.hero is None else request.hero
-    if request.settings.folds:
-        totals = _cross_validated(request, hero)
-    else:
-        splits = (request.match_ids("train"), request.match_ids("validation"), match_ids)
-        totals = _judged(model, Fold(*(rows_of(request, ids, hero) for ids in splits)), request)
-    if totals.empty:
-        raise KingmakerError(f"the chosen {request.game} matches have no samples in the set {request.samples!r}")
-    return findings(totals, model, request.lake.hero_names(request.game, request.hero_list), request.settings.folds)
+    splits = (request.match_ids("train"), request.match_ids("validation"), match_ids)
+    return _findings(_judged(model, Fold(*(rows_of(request, ids, hero) for ids in splits)), request), model, request)
+
+
+def cross_validate(request: Request, count: int) -> Evaluation:
+    """Every selected match, scored by a policy and baselines that were fitted without it. Nothing is registered."""
+    ticked = request.matches.filter(pc.field("depth") == "ticks")["match_id"].to_pylist()
+    matches, parts = list(request.lake.matches(request.game, ticked)), []
+    with bar("cross-validation", count, "folds") as progress:
+        for fold in folds(matches, count, request.lake.sample_set(request.samples).config, request.hero):
+            torch.manual_seed(request.train.seed)
+            plan = _plan(request, fold.train, fold.validation)
+            plan.schedule = scheduled(plan.schedule, request.train)
+            model = fit(plan)
+            assert isinstance(model, Policy)
+            calibrate(plan, request)
+            parts.append(_judged(model, fold, request))
+            progress.update()
+    return _findings(pd.concat(parts), model, request, count)
 
 
 def rows_of(request: Request, match_ids: Sequence[str], hero: int | None) -> Rows:
@@ -66,10 +70,17 @@ def rows_of(request: Request, match_ids: Sequence[str], hero: int | None) -> Row
     return Rows.of(request.lake.dataset("samples", set=request.samples, game=request.game), match_ids, hero)
 
 
-def _plan(request: Request, hero: int | None, train: Rows, validation: Rows, start: Policy | None = None) -> Plan:
+def _plan(request: Request, train: Rows, validation: Rows) -> Plan:
+    if not train.dataset.count_rows(train.keep):
+        whose = "" if request.hero is None else f" of hero {request.hero}"
+        raise KingmakerError(
+            f"{request.data} has no {request.game} training samples{whose} in the set {request.samples!r}; "
+            "the policy needs ticks with actions, from tick dumps or Kaiwu logs"
+        )
+    assert request.start is None or isinstance(request.start, Policy)
     delay_ms = request.lake.sample_set(request.samples).config.delay_ms
-    scope = Spec(game=request.game, mode=request.mode, hero=hero)
-    return fitting.make_plan(scope, request.settings, delay_ms, train, validation, start)
+    scope = Spec(game=request.game, mode=request.mode, hero=request.hero)
+    return fitting.make_plan(scope, request.settings, delay_ms, train, validation, request.start)
 
 
 def _judged(model: Policy, fold: Fold, request: Request) -> pd.DataFrame:
@@ -79,18 +90,7 @@ def _judged(model: Policy, fold: Fold, request: Request) -> pd.DataFrame:
     return scores.sums(model, fitted, fold.test, game_named(request.game))
 
 
-def _cross_validated(request: Request, hero: int | None) -> pd.DataFrame:
-    ticked = request.matches.filter(pc.field("depth") == "ticks")["match_id"].to_pylist()
-    matches = list(request.lake.matches(request.game, ticked))
-    parts = []
-    with bar("folds", request.settings.folds, "folds") as progress:
-        for fold in folds(matches, request.settings.folds, request.lake.sample_set(request.samples).config, hero):
-            torch.manual_seed(request.train.seed)
-            plan = _plan(request, hero, fold.train, fold.validation)
-            plan.schedule = scheduled(plan.schedule, request.train)
-            fit(plan)
-            calibrate(plan, request)
-            assert isinstance(plan.model, Policy)
-            parts.append(_judged(plan.model, fold, request))
-            progress.update()
-    return pd.concat(parts)
+def _findings(totals: pd.DataFrame, model: Policy, request: Request, count: int | None = None) -> Evaluation:
+    if totals.empty:
+        raise KingmakerError(f"the chosen {request.game} matches have no samples in the set {request.samples!r}")
+    return findings(totals, model, request.lake.hero_names(request.game, request.hero_list), count)
