@@ -1,6 +1,5 @@
 """From a scoreboard's cells to box-score lines, with every unusable row named."""
 
-import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -102,10 +101,11 @@ def _header(row: list[str], where: str) -> tuple[list[str], dict[str, str]]:
 
 
 def _labels(rows: list[_Row], field: str) -> list[str]:
-    """Each row's match or team, under its first spelling. A mostly empty column is one of merged cells, saved as CSV."""
+    """Each row's match or team, under its first spelling. A mostly empty column was once merged cells."""
     typed = [row.text(field).strip() for row in rows]
     if 2 * typed.count("") > len(typed):
-        typed = list(itertools.accumulate(typed, lambda above, label: label or above))
+        for at in range(1, len(typed)):
+            typed[at] = typed[at] or typed[at - 1]
     spellings: dict[str, str] = {}
     return [spellings.setdefault(values.cleaned(label).removesuffix(".0"), label) for label in typed]
 
@@ -135,7 +135,8 @@ def _line(
 ) -> tuple[dict[str, Any], list[str]]:
     """The row's values, and what was wrong with its context."""
     line: dict[str, Any] = {}
-    problems, faults = [], []
+    problems: list[str] = []
+    faults: list[str] = []
     parsers: dict[str, Callable[[], Any]] = {
         **{name: partial(values.count, text[name]) for name in values.COUNTS},
         **{name: partial(shares.percent, text, name) for name in values.SHARES},

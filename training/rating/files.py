@@ -42,10 +42,11 @@ def rate_files(
         _tell([f"{reject.path} is left out: {reject.reason}: {reject.detail}" for reject in rejects])
         _tell([f"match {match.match_id} is left out: it lists no player" for match in matches if not match.players])
         matches = [match for match in matches if match.players and game in (None, match.game)]
-        for kind, each in grouped(matches, lambda match: (match.game, match.mode)).items():
-            rated.append(_dumps(each, rater(*kind), hero_list))
+        for each in grouped(matches, lambda match: (match.game, match.mode)).values():
+            rated.append(_dumps(each, rater(each[0].game, each[0].mode), hero_list))
     if not rated:
-        raise KingmakerError(f"found no {game + ' ' if game else ''}match or scoreboard in {', '.join(locations)}")
+        wanted = f"{game} match" if game else "match"
+        raise KingmakerError(f"found no {wanted} in {', '.join(locations)}; give each scoreboard by its own name")
     if all(each.table["predicted_rating"].null_count == len(each.table) for each in rated):
         problem = rated[0].table["problem"][0]
         raise KingmakerError(f"no player can be rated, since each needs all seven indicators; the first has: {problem}")
@@ -84,11 +85,19 @@ def _dumps(matches: list[Match], model: Rater, hero_list: str | None) -> Ratings
     if game != "hok" and model.label == "published":
         notice(f"The published formula was fitted on Honor of Kings; for {game} it is only a rough guide")
     table = rate_matches(matches, model, HeroNames(game, hero_list))
-    rows = table.select(["match_id", "team", "hero_name", "problem"]).to_pydict()
-    faulty = grouped((row for row in zip(*rows.values(), strict=True) if row[3]), lambda row: (row[0], row[3]))
-    _tell([f"match {id}: not rated, {why}: {', '.join(row[2] for row in each)}" for (id, why), each in faulty.items()])
-    sides = [_side(*each) for each in zip(rows["match_id"], rows["team"], strict=True)]
-    return Ratings(f"{game} {matches[0].mode} dumps", model.label, table, sides, rows["hero_name"])
+    match_ids, teams, heroes, problems = (
+        table[name].to_pylist() for name in ("match_id", "team", "hero_name", "problem")
+    )
+    unrated = grouped(
+        (row for row, problem in enumerate(problems) if problem), lambda row: (match_ids[row], problems[row])
+    )
+    _tell(
+        [
+            f"match {match_ids[rows[0]]}: {', '.join(heroes[row] for row in rows)} not rated: {problems[rows[0]]}"
+            for rows in unrated.values()
+        ]
+    )
+    return Ratings(f"{game} {matches[0].mode} dumps", model.label, table, list(map(_side, match_ids, teams)), heroes)
 
 
 def _side(match_id: str, team: str) -> str:

@@ -27,6 +27,7 @@ SCHEDULE = Schedule(
     epochs=100, min_steps=600, max_steps=20_000, batch_size=512, learning_rate=0.015, weight_decay=0.05,
     patience=10, tolerance=0.002, precision="float32",
 )  # fmt: skip
+FINE_TUNING = dataclasses.replace(SCHEDULE, epochs=30, min_steps=100, learning_rate=0.001)
 
 
 def plan_of(
@@ -56,7 +57,7 @@ def plan_of(
     else:
         model = _untrained(spec, config, train)
     held_out = Stream.from_columns(_rows(model, validation)) if validation.rated.any() else None
-    return Plan(model, Stream.from_columns(_rows(model, train)), held_out, SCHEDULE)
+    return Plan(model, Stream.from_columns(_rows(model, train)), held_out, FINE_TUNING if start else SCHEDULE)
 
 
 def _untrained(spec: RatingSpec, config: RatingConfig, train: Labelled) -> Rating:

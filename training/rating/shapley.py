@@ -27,5 +27,5 @@ def shapley(
         bit[list(group)] = 1 << np.arange(len(group))
     tried = np.stack([terms(np.where(call & bit, box, usual)) for call in range(2 * bit.max())])
     calls = [(_COALITIONS * bit)[:, list(group)].sum(1) for group in groups]
-    ratings = np.clip(sum(tried[call, :, term] for term, call in enumerate(calls)), *limits)
+    ratings = np.sum([tried[call, :, term] for term, call in enumerate(calls)], 0).clip(*limits)
     return ratings[0], (ratings - ratings[0]).T @ _WEIGHTS

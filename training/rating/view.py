@@ -6,6 +6,7 @@ from pipelines.pairing import grouped
 from training.rating.files import Ratings
 from training.rating.rate import CONTRIBUTIONS
 
+LISTED = 200  # sides, when the ratings go to a file
 _HEADERS = ("", "rating", "base", "kills", "deaths", "assists", "damage", "taken", "gold", "particip.", "context")
 
 
@@ -16,7 +17,8 @@ def ratings_text(rated: Ratings) -> str:
     headers, formats = _HEADERS[: len(columns) + 1], ("", ".2f", ".2f", *["+.2f"] * len(CONTRIBUTIONS))
     blocks = [_title(rated)]
     best = _best(rated)
-    for side, rows in grouped(range(len(numbers)), rated.sides.__getitem__).items():
+    for rows in grouped(range(len(numbers)), rated.sides.__getitem__).values():
+        side = rated.sides[rows[0]]
         table = tabulate(
             [(_printable(rated.names[row]), *numbers[row]) for row in rows],
             headers,
@@ -24,13 +26,14 @@ def ratings_text(rated: Ratings) -> str:
             missingval="-",
             disable_numparse=[0],
         )
-        blocks.append("\n".join(filter(None, (_printable(side), table, side in best and f"Best: {best[side]}"))))
+        blocks.append("\n".join(filter(None, (_printable(side), table, f"Best: {best[side]}" if side in best else ""))))
     return "\n\n".join(blocks)
 
 
 def best_players(rated: Ratings) -> str:
     lines = [f"Best{side and f' in {_printable(side)}'}: {players}" for side, players in _best(rated).items()]
-    return "\n".join([_title(rated), *lines])
+    more = [f"and {len(lines) - LISTED:,} more sides, marked in the column `best`"] * (len(lines) > LISTED)
+    return "\n".join([_title(rated), *lines[:LISTED], *more])
 
 
 def _title(rated: Ratings) -> str:
@@ -42,7 +45,7 @@ def _best(rated: Ratings) -> dict[str, str]:
     partly = {side for side, rating in zip(rated.sides, ratings, strict=True) if rating is None}
     sides = grouped((row for row, is_best in enumerate(best) if is_best), rated.sides.__getitem__)
     return {
-        side: f"{' and '.join(_printable(rated.names[row]) for row in rows)} ({ratings[rows[0]]:.2f})"
+        str(side): f"{' and '.join(_printable(rated.names[row]) for row in rows)} ({ratings[rows[0]]:.2f})"
         + ", of those rated" * (side in partly)
         for side, rows in sides.items()
     }
