@@ -9,7 +9,7 @@ from pipelines.assembly import Found, assemble, missing_header
 from pipelines.errors import Rejected
 from pipelines.match import Match
 from pipelines.pairing import Label, grouped, pair
-from pipelines.raw.listing import list_files
+from pipelines.raw.listing import list_files, read_ahead
 from pipelines.raw.records import file_records, stream_records
 from pipelines.sources import riot
 from pipelines.sources.record import BODY, HEADER, Record
@@ -23,7 +23,7 @@ class Reject(NamedTuple):
 
 
 def read_matches(locations: Sequence[str | os.PathLike[str]]) -> tuple[list[Match], list[Reject]]:
-    return matches_of(found for file in list_files(locations) for found in file_records(file))
+    return matches_of(found for file in read_ahead(list_files(locations)) for found in file_records(file))
 
 
 def read_documents(documents: Sequence[bytes]) -> tuple[list[Match], list[Reject]]:

@@ -16,7 +16,7 @@ from pipelines.lake.layout import Entry
 from pipelines.lake.manifest import SampleSet, TableFile
 from pipelines.lake.shards import ShardWriter, Stage
 from pipelines.match import Match
-from pipelines.raw.listing import RawFile
+from pipelines.raw.listing import RawFile, read_ahead
 from pipelines.raw.names import printable
 from pipelines.raw.records import file_records
 from pipelines.samples.config import SamplingConfig
@@ -54,9 +54,9 @@ def read(stage: Stage, files: Sequence[Unread]) -> list[Entry]:
     entries = []
     name, stream = stage.create("pack")
     with stream:
-        for unread in files:
-            file, seen = printable(unread.file.path), set()
-            for path, found in file_records(unread.file):
+        for unread, raw in zip(files, read_ahead([each.file for each in files]), strict=True):
+            file, seen = printable(raw.path), set()
+            for path, found in file_records(raw):
                 entry = Entry(file=file, path=path, revision=unread.revision)
                 if isinstance(found, Rejected):
                     entry.match_id = found.match_id

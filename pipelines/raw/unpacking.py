@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from pipelines import limits, paths
-from pipelines.errors import Rejected
+from pipelines.errors import KingmakerError, Rejected
 from pipelines.raw.listing import RawFile
 from pipelines.raw.names import printable
 
@@ -23,6 +23,7 @@ DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfi
 
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bz2", b"\xfd7zXZ": "xz"}
 _BUFFER = 1 << 18
+_REMOTE_BUFFER = 1 << 23  # each filling is one request
 
 Member = tuple[str, io.BufferedReader | Rejected]
 
@@ -65,13 +66,33 @@ def _open(file: RawFile) -> io.BufferedReader:
     if file.size > limits.FILE_BYTES:
         raise Rejected("over_limit", f"the file is over {limits.FILE_BYTES >> 30} GB; split it")
     if "://" in file.path:
-        filesystem, path = paths.resolve(file.path)
-        return io.BufferedReader(
-            _Metered(filesystem.open_input_file(path), Counter(), 0, file.size * 4 + _BUFFER), 1 << 22
-        )
+        return io.BufferedReader(_Remote(file.path), min(file.size + 1, _REMOTE_BUFFER))
     if not stat.S_ISREG(os.stat(file.path).st_mode):  # opening a pipe would wait for ever
         raise Rejected("unknown_format", "not a regular file; move it out of the input")
     return io.BufferedReader(io.FileIO(file.path), _BUFFER)
+
+
+class _Remote(io.RawIOBase):
+    """A store that fails in mid-file stops the run. As an `OSError` it would mark a sound file as damaged for good."""
+
+    def __init__(self, location: str) -> None:
+        filesystem, path = paths.resolve(location)
+        self._location, self._file = location, filesystem.open_input_file(path)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._file.readinto(buffer)
+        except OSError as error:
+            raise KingmakerError(f"reading {self._location} broke off: {error}; run the command again") from None
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
 
 
 class _Metered(io.RawIOBase):
@@ -89,12 +110,6 @@ class _Metered(io.RawIOBase):
         if self._used[self._layer] > self._allowance:
             raise Rejected("over_limit", f"it unpacks to over {limits.EXPANSION} times its size; unpack it yourself")
         return count
-
-    def seekable(self) -> bool:
-        return self._layer == 0
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        return self._inner.seek(offset, whence)
 
 
 class _Unpacker:

@@ -1,10 +1,10 @@
 """A record as bytes: MessagePack, with each array as `[dtype, shape, data]`. The lake stores these."""
 
-import hashlib
 from typing import Any
 
 import msgspec
 import numpy as np
+import xxhash
 
 from pipelines.sources.record import Record
 
@@ -23,4 +23,4 @@ decode = msgspec.msgpack.Decoder(Record, dec_hook=_unpack).decode
 
 
 def digest(data: bytes) -> int:
-    return int.from_bytes(hashlib.sha256(data).digest()[:8], "big") >> 1
+    return xxhash.xxh3_64_intdigest(data) >> 1

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from pipelines import limits
 from pipelines.games import dota2
 from pipelines.games.game import plain
 from pipelines.match import Draft, Event, Match, Player, Series, series
@@ -16,7 +17,7 @@ KEYS = ("radiant_win", "player_slot", "barracks_status_dire")
 # Unknown, All Pick, Captains Mode, Random Draft, Single Draft, All Random, Least Played, Captains Draft, ranked.
 _MODES = {0, 1, 2, 3, 4, 5, 12, 16, 22}
 _BOT_LOBBY = 4
-_MOST_STARTING_GOLD, _MOST_GOLD_PER_S = 10_000, 100  # several times what any hero earns
+_MOST_STARTING_GOLD, _MOST_GOLD_PER_S = 10_000, 60  # several times what any hero earns
 _MONSTERS = {"CHAT_MESSAGE_ROSHAN_KILL": "roshan", "CHAT_MESSAGE_MINIBOSS_KILL": "tormentor"}
 _LANES = {1: "safe", 2: "middle", 3: "off", 4: "jungle"}
 # OpenDota numbers the patches in order; 7.00 is its twentieth.
@@ -122,8 +123,8 @@ def read(document: bytes, path: str) -> Record:
 
 
 def _cheated(each: _Player) -> bool:
-    earned = zip(each.times or (), each.gold_t or (), strict=False)
-    return any((gold or 0) > _MOST_STARTING_GOLD + _MOST_GOLD_PER_S * max(t_s, 0) for t_s, gold in earned)
+    most = _MOST_STARTING_GOLD + _MOST_GOLD_PER_S * max(each.times or (), default=0)
+    return max(filter(None, each.gold_t or ()), default=0) > min(most, limits.MAGNITUDE)
 
 
 def _player(unit: int, each: _Player) -> Player:

@@ -71,7 +71,8 @@ def _query(explode, grid):
         left join (select match_id id, min(o.time) fallen from dota_objectives where o.key like '%fort' group by 1)
         on id = cast(match_id as string)),
     gold as (
-        select match_id, cast(ceil((f.timestamp - 2000) / 30000) as int) frame, {_riot_gold("true")} blue, {_riot_gold("false")} red
+        select match_id, cast(ceil((f.timestamp - 2000) / 30000) as int) frame,
+            {_riot_gold("true")} blue, {_riot_gold("false")} red
         from riot_frames where f.timestamp < last_ms
         union all
         select match_id, cast(t / 30 as int), sum(if(blue, g, 0)), sum(if(blue, 0, g)) from dota_gold group by 1, 2),
@@ -96,7 +97,8 @@ def _query(explode, grid):
         window w as (partition by match_id order by frame rows unbounded preceding)),
     leads as (select *, {", ".join(f"blue_{name} - red_{name} {name}_lead" for name in LEADS)} from totals)
     select game, match_id, 30 * frame t_s, blue_wins, {", ".join(COLUMNS[:6])}, {statistics} from leads
-    window w as (partition by match_id order by frame rows unbounded preceding), o as (partition by match_id order by frame)
+    window w as (partition by match_id order by frame rows unbounded preceding),
+        o as (partition by match_id order by frame)
     """
 
 

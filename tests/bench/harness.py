@@ -76,11 +76,11 @@ def _timed(contender, given):
 def _resident_mb(pid):
     """Of a process and its descendants, with shared pages divided among their users. Linux only."""
     try:
-        own = next(int(line.split()[1]) for line in Path(f"/proc/{pid}/smaps_rollup").open() if line.startswith("Pss:"))
+        own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
         children = [
             int(each) for file in Path(f"/proc/{pid}/task").glob("*/children") for each in file.read_text().split()
         ]
-    except (OSError, StopIteration):
+    except (OSError, IndexError):
         return 0
     return own / 1024 + sum(map(_resident_mb, children))
 

@@ -85,14 +85,23 @@ def read(document: bytes, path: str) -> Step:
     env_id = next((str(view.env_id) for view in (line, *dict(views).values()) if view.env_id is not None), None)
     terminated = bool(line.terminated or any(view.terminated for _, view in views))
     step = Step(frame, line.game, env_id, line.frame_ms, terminated, None, {}, {}, {}, set())
-    evidence: dict[int, tuple[bool, ...]] = {}
+    best: dict[int, tuple[int, Hero]] = {}
     for key, _, state in states:
         camp = {"0": 0, "1": 1}.get(key)
         if len(state.hero_states or ()) + len(state.npc_states) + len(state.bullets) > limits.UNITS_PER_TICK:
             raise Rejected("over_limit", f"a frame has more than {limits.UNITS_PER_TICK} units")
         for hero in state.hero_states or ():
-            _add_hero(step, hero, camp, evidence)
+            body = hero.actor_state or hero
+            team = _TEAMS.get(body.camp)
+            if team is None:
+                raise Rejected("bad_line_up", f"hero {body.config_id} is in camp {body.camp!r}, not 1 or 2")
+            step.line_up[body.runtime_id] = (team, body.config_id)
+            # Only a hero's own camp sees its commands and cooldowns, and always its place.
+            own = 2 * bool(hero.real_cmd) + (team == camp)
+            if body.location and body.location.x < _UNSEEN and own > best.get(body.runtime_id, (-1,))[0]:
+                best[body.runtime_id] = (own, hero)
         _add_others(step, state, camp)
+    step.heroes = {unit: _hero_row(hero) for unit, (_, hero) in best.items()}
     if terminated:
         step.winner = _winner(line, views)
     return step
@@ -115,21 +124,12 @@ def _unit_row(actor: Actor, kind: int) -> tuple[Any, ...] | None:
     return actor.runtime_id, kind, team, place.x, place.z, actor.hp, actor.max_hp, seen
 
 
-def _add_hero(step: Step, hero: Hero, camp: int | None, evidence: dict[int, tuple[bool, ...]]) -> None:
+def _hero_row(hero: Hero) -> tuple[Any, ...]:
     body = hero.actor_state or hero
-    team = _TEAMS.get(body.camp)
-    if team is None:
-        raise Rejected("bad_line_up", f"hero {body.config_id} is in camp {body.camp!r}, not 1 or 2")
-    step.line_up[body.runtime_id] = (team, body.config_id)
     row = _unit_row(body, ticks.HERO)
-    slots = hero.skill_state.slot_states if hero.skill_state else []
-    # Only a hero's own camp sees its commands and cooldowns.
-    own_view = (bool(hero.real_cmd), any(slot.cooldown for slot in slots), team == camp)
-    if row is None or evidence.get(body.runtime_id, ()) >= own_view:
-        return
-    evidence[body.runtime_id] = own_view
+    assert row is not None
     cooldowns = [nan] * len(ticks.COOLDOWNS)
-    for slot in slots:
+    for slot in hero.skill_state.slot_states if hero.skill_state else ():
         if (index := _COOLDOWNS.get(slot.slot_type)) is not None:
             cooldowns[index] = (slot.cooldown_max or _UNLEARNED_MS) if slot.level == 0 else slot.cooldown
     if hero.actor_state:
@@ -139,18 +139,16 @@ def _add_hero(step: Step, hero: Hero, camp: int | None, evidence: dict[int, tupl
         counters = (hero.money_cnt, hero.kill_cnt, hero.dead_cnt, hero.assist_cnt)
         damage = (hero.total_hurt_to_hero, hero.total_be_hurt_by_hero)
     values, buffs = body.values or hero, body.buff_state or hero.buff_state
-    step.heroes[body.runtime_id] = (
+    order = NO_COMMAND
+    for command in hero.real_cmd:  # of several in one step, a skill outranks an attack, and that a move
+        if (other := _command(command, row[3], row[4]))[0] > order[0]:
+            order = other
+    return (
         *row, hero.level, *counters, *damage,
         values.phy_atk, values.phy_def, values.mgc_atk, values.mgc_def, body.attack_range, values.atk_spd,
         values.mov_spd, values.ep, values.max_ep, len(buffs.buff_skills) if buffs else nan,
-        *cooldowns,
-        # Of several commands in one step, a skill outranks an attack, and that a move.
-        *max((_command(command, row[3], row[4]) for command in hero.real_cmd), key=_action, default=NO_COMMAND),
+        *cooldowns, *order,
     )  # fmt: skip
-
-
-def _action(command: tuple[Any, ...]) -> int:
-    return command[0]
 
 
 def _command(command: Command, x: float, y: float) -> tuple[Any, ...]:
