@@ -1,0 +1,31 @@
+"""Write a match report: one HTML file that works offline.
+
+It shows the win probability and its causes, the biggest swings, the draft, the players and, for a match with ticks,
+each hero's scenes and the policy's intents. Several matches get an index.
+"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kingmaker.report import LANGUAGES
+
+if TYPE_CHECKING:
+    from kingmaker.config import Config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("raw", nargs="+", metavar="RAW", help="files, folders, globs or archives")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.html")
+    parser.add_argument("--language", "--lang", choices=LANGUAGES, default="en")
+    parser.add_argument("--model", metavar="URI", help="the joint model; default: each game's champion")
+    parser.add_argument("--rating-model", metavar="URI", help="default: the champion, or else `published`")
+    parser.add_argument("--policy-model", metavar="URI", help="default: the champion, if there is one")
+
+
+def run(args: argparse.Namespace, config: "Config") -> None:
+    from kingmaker.report.writer import write_report
+
+    models = {"joint": args.model, "rating": args.rating_model, "policy": args.policy_model}
+    count = write_report(args.raw, args.out, language=args.language, hero_list=config.heroes, **models)
+    print(f"Wrote the report of {count:,} match{'es' * (count > 1)} to {args.out}")

@@ -1,0 +1,83 @@
+"""What things are called, in each language."""
+
+import functools
+import tomllib
+from collections.abc import Sequence
+from importlib import resources
+from typing import Any
+
+from kingmaker.report import LANGUAGES
+from pipelines.errors import KingmakerError
+from pipelines.heroes import HeroNames
+from pipelines.match import SIDES, Match
+
+
+class Words:
+    """Called with a phrase's key in `languages/`, such as `page.winner`, and the values for its gaps."""
+
+    def __init__(self, language: str) -> None:
+        if language not in LANGUAGES:
+            raise KingmakerError(f"there is no language {language!r}; use one of {', '.join(LANGUAGES)}")
+        self.language = language
+        self.phrases = _phrases(language)
+
+    def __call__(self, key: str, **values: Any) -> str:
+        section, _, name = key.partition(".")
+        return str(self.phrases[section][name].format(**values))
+
+    def listed(self, things: Sequence[str]) -> str:
+        return _joined(things, self.phrases["comma"], self.phrases["and"])
+
+    def clauses(self, clauses: Sequence[str]) -> str:
+        return _joined(clauses, self.phrases["then"], self.phrases["and_then"])
+
+    def sentences(self, sentences: Sequence[str]) -> str:
+        return "".join(each + self.phrases["full_stop"] for each in sentences).rstrip()
+
+    def taken(self, name: str, count: int = 1) -> str:
+        """`a tower`, or `3 towers`."""
+        return str(self.phrases["taken"][name][count > 1].format(count=count))
+
+
+class Cast:
+    """The names of one match's sides, teams and heroes."""
+
+    def __init__(self, match: Match, words: Words, hero_list: str | None = None) -> None:
+        self.words = words
+        own_words = [f"{match.game}_{side}" in words.phrases["sides"] for side in SIDES]
+        self.sides = [words(f"sides.{f'{match.game}_' * own}{side}") for side, own in zip(SIDES, own_words, strict=True)]
+        self.teams = [(name or "").strip() or side for name, side in zip(match.team_names, self.sides, strict=True)]
+        if self.teams[0] == self.teams[1]:
+            self.teams = [words("sides.both", team=self.teams[0], side=side) for side in self.sides]
+        self._names = _hero_names(match.game, hero_list)
+        self._seen = {player.hero: player.hero_name for player in match.players}
+        self.units = {player.unit: self.hero(player.hero) for player in match.players}
+
+    def hero(self, hero: int) -> str:
+        name = self._names.name(hero, self.words.language)
+        return self._seen.get(hero) or f"#{hero}" if name == str(hero) else name
+
+
+def clock(t_s: float) -> str:
+    return f"{int(t_s) // 60}:{int(t_s) % 60:02}"
+
+
+def percent(chance: float) -> int:
+    """Never 0 or 100, since no running game is certain. The two sides' figures add up to 100."""
+    return min(max(round(100 * chance), 1), 99)
+
+
+def signed(points: float, digits: int = 0) -> str:
+    return f"{points:+z.{digits}f}".replace("-", "−")
+
+
+def _joined(parts: Sequence[str], between: str, before_last: str) -> str:
+    return before_last.join(filter(None, (between.join(parts[:-1]), *parts[-1:])))
+
+
+@functools.cache
+def _phrases(language: str) -> dict[str, Any]:
+    return tomllib.loads(resources.files(__package__).joinpath("languages", f"{language}.toml").read_text("utf-8"))
+
+
+_hero_names = functools.cache(HeroNames)

@@ -1,0 +1,107 @@
+"""From matches and models to the report's files."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from kingmaker.inputs import Given, Raw, matches_in, model_for
+from kingmaker.report.course import Course
+from kingmaker.report.line_ups import LineUps
+from kingmaker.report.overview import Context, overview
+from kingmaker.report.pages import fragment, page
+from kingmaker.report.play import play
+from kingmaker.report.players import players
+from kingmaker.report.words import Cast, Words
+from pipelines.errors import KingmakerError
+from pipelines.frames import frames
+from pipelines.match import Match
+from pipelines.progress import bar
+from training.rating.formula import Formula
+from training.registry import NotRegisteredError
+
+MATCHES_PER_FILE = 200  # more would make a page slow to open
+
+
+def write_report(
+    raw: Raw,
+    out: Path,
+    *,
+    joint: Given = None,
+    rating: Given = None,
+    policy: Given = None,
+    language: str = "en",
+    hero_list: str | None = None,
+) -> int:
+    """Returns the number of matches. Past `MATCHES_PER_FILE`, `out` is the index of further files beside it."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise KingmakerError(f"cannot write {out}: a report's name must end in .html")
+    words = Words(language)
+    matches = sorted(matches_in(raw), key=lambda match: (match.game, match.mode, match.started_at or 0))
+    reporter = _Reporter(joint, rating, policy, words, hero_list)
+    for match in matches:
+        reporter.models(match.game, match.mode)  # a missing model should stop the run before anything is written
+    parts = [matches[start : start + MATCHES_PER_FILE] for start in range(0, len(matches), MATCHES_PER_FILE)]
+    if len(parts) == 1:
+        told = list(reporter.tell(matches))
+        _save(out, words, told, index=_index(told, "") * (len(told) > 1), home="#" * (len(told) > 1))
+        return len(matches)
+    index = []
+    with bar("reporting", len(matches), "matches") as progress:
+        for number, part in enumerate(parts, 1):
+            name, told = f"{out.stem}_matches/{number}.html", list(reporter.tell(part))
+            _save(out.parent / name, words, told, index=_index(told, ""), home=f"../{quote(out.name)}")
+            index += _index(told, f"./{quote(name)}")
+            progress.update(len(part))
+    _save(out, words, [], index=index, home="")
+    return len(matches)
+
+
+class _Reporter:
+    def __init__(self, joint: Given, rating: Given, policy: Given, words: Words, hero_list: str | None) -> None:
+        self._joint, self._rating, self._policy = joint, rating, policy
+        self._words, self._hero_list = words, hero_list
+        self.models, self._policy_of = functools.cache(self._load), functools.cache(self._load_policy)
+
+    def tell(self, matches: Sequence[Match]) -> Iterator[Context]:
+        for match in matches:
+            joint, line_ups, rater = self.models(match.game, match.mode)
+            policy = self._policy_of(match.game, match.mode) if match.ticks else None
+            own, cast = frames([match]), Cast(match, self._words, self._hero_list)
+            course = Course(match, joint, own, joint.predict(own))
+            yield overview(course, cast) | {
+                "draft": line_ups.of(course, cast),
+                "players": players(match, rater, cast),
+                "play": play(match, policy, cast),
+            }
+
+    def _load(self, game: str, mode: str) -> tuple[Any, ...]:
+        joint = model_for("joint", self._joint, game, mode)
+        return joint, LineUps(joint), self._optional("rating", self._rating, game, mode) or Formula()
+
+    def _load_policy(self, game: str, mode: str) -> Any:
+        return self._optional("policy", self._policy, game, mode)
+
+    @staticmethod
+    def _optional(kind: str, given: Given, game: str, mode: str) -> Any:
+        """A champion may be missing, but a model that was asked for may not."""
+        try:
+            return model_for(kind, given, game, mode)
+        except NotRegisteredError:
+            if given is not None:
+                raise
+            return None
+
+
+def _index(told: list[Context], file: str) -> list[Context]:
+    return [
+        {name: each[name] for name in ("row", "sides", "chance")} | {"link": f"{file}#match-{number}"}
+        for number, each in enumerate(told, 1)
+    ]
+
+
+def _save(path: Path, words: Words, told: list[Context], index: list[Context], home: str) -> None:
+    articles = [fragment("match", words, number=number, home=home, **each) for number, each in enumerate(told, 1)]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(page("report", words, articles=articles, index=index, told=told))

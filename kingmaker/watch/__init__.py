@@ -1,0 +1,1 @@
+"""Following matches while they are played, from a growing log or a folder of polls."""

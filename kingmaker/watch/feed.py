@@ -1,0 +1,87 @@
+"""Each match's course, as its files grow."""
+
+import functools
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from kingmaker.inputs import Given, model_for
+from kingmaker.report.course import Course
+from kingmaker.watch.episode import Episode
+from kingmaker.watch.episodes import Episodes
+from kingmaker.watch.files import Files
+from kingmaker.watch.polls import Polls
+from pipelines.errors import Rejected
+from pipelines.frames import frames
+from pipelines.match import Match
+from pipelines.progress import notice
+from pipelines.sources import kaiwu
+
+
+class Update(NamedTuple):
+    course: Course
+    rows: list[int]  # of its frames: those that are new, or that a late poll has changed
+    ended: bool  # just now
+
+
+class Feed:
+    """It keeps nothing on disk: after a restart it reads the same files, and so comes to the same figures."""
+
+    def __init__(self, locations: Sequence[str], model: Given = None, leave_out: str | None = None) -> None:
+        self.courses: dict[Hashable, Course] = {}  # in the order in which the matches began to arrive
+        self._files, self._polls, self._episodes = Files(locations, leave_out), Polls(), Episodes()
+        self._model = functools.cache(functools.partial(model_for, "joint", model))
+        self._told: set[tuple[str, str]] = set()
+
+    def updates(self) -> Iterator[Update]:
+        """Takes one look at the files."""
+        touched: dict[Episode, str] = {}
+        for arrival in self._files.arrivals():
+            path, found, running = arrival
+            if isinstance(found, Rejected):
+                self._tell(path, found.reason, found.detail)
+            elif found.match.source != kaiwu.NAME:
+                self._polls.add(path, found)
+            elif episode := self._episodes.add(arrival, found):
+                touched[episode] = path
+                if found.match.match_id and not running:
+                    yield from self._refreshed(touched)
+        yield from self._refreshed(touched)
+        matches, rejects = self._polls.changed()
+        for reject in rejects:
+            self._tell(reject.path, reject.reason, reject.detail)
+        for match in matches:
+            yield from self._update((match.game, match.match_id), match, frames([match]))
+
+    def _refreshed(self, touched: dict[Episode, str]) -> Iterator[Update]:
+        for episode, path in touched.items():
+            try:
+                if fresh := episode.refresh():
+                    yield from self._update(episode.key, *fresh)
+            except Rejected as error:
+                self._tell(path, error.reason, error.detail)
+        touched.clear()
+        self._episodes.let_go()
+
+    def _update(self, key: Hashable, match: Match, table: pa.Table) -> Iterator[Update]:
+        model, before = self._model(match.game, match.mode), self.courses.get(key)
+        course = self.courses[key] = Course(match, model, table, model.predict(table))
+        rows = _changed(before, course)
+        ended = match.finished and not (before and before.match.finished)
+        if rows or ended:
+            yield Update(course, rows, ended)
+
+    def _tell(self, path: str, reason: str, detail: str) -> None:
+        if (path, reason) not in self._told:
+            self._told.add((path, reason))
+            notice(f"Passed over {path}: {reason}: {detail}")
+
+
+def _changed(before: Course | None, course: Course) -> list[int]:
+    if before is None or before.match.match_id != course.match.match_id:
+        return list(range(len(course.frames)))
+    # Float32 sums differ in their last bits with the number of rows.
+    shared = min(len(before.chance), len(course.chance))
+    revised = abs(before.chance[:shared] - course.chance[:shared]) > 1e-6
+    return [*revised.nonzero()[0].tolist(), *range(len(before.frames), len(course.frames))]

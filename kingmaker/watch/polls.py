@@ -1,0 +1,60 @@
+"""The polls and documents that can still matter, kept few however often a match is polled."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from pipelines.frames.grid import FRAME_MS
+from pipelines.match import Match
+from pipelines.reading import Reject, matches_of
+from pipelines.sources.encoding import digest, encode
+from pipelines.sources.record import PIECE, Record
+
+Kept = dict[Hashable, tuple[str, Record]]
+
+
+class Polls:
+    """Of a match's polls between two frames only the first and last count, and of its snapshots only the latest."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, dict[Hashable, Kept]] = {}  # by match id, then by what makes records alike
+        self._changed: dict[str, None] = {}
+
+    def add(self, path: str, record: Record) -> None:
+        match = record.match
+        # An older Riot timeline names no match, so under the same path it may be another's.
+        alike = self._kept.setdefault(match.match_id, {}).setdefault(_likeness(record) if match.match_id else path, {})
+        content = digest(encode(record))
+        if content in alike:
+            return
+        if not match.match_id:
+            alike.clear()
+        alike[content] = path, record
+        progress = {key: _progress(each.match) for key, (_, each) in alike.items()}
+        ends = {max(progress.values()), *[min(progress.values())] * (record.part == PIECE)}
+        for key in [key for key in alike if progress[key] not in ends]:
+            del alike[key]
+        if content in alike:
+            self._changed[match.match_id] = None
+
+    def changed(self) -> tuple[list[Match], list[Reject]]:
+        """The matches that the records since the last call may have changed, in the order in which those came."""
+        changed, self._changed = list(self._changed), {}
+        ids = list(self._kept) if changed and "" in self._kept else changed
+        matches, rejects = matches_of(each for id in ids for alike in self._kept[id].values() for each in alike.values())
+        order = {match_id: place for place, match_id in enumerate(self._kept)}
+        matches.sort(key=lambda match: order.get(match.match_id, 0))
+        return matches, [reject for reject in rejects if reject.reason != "duplicate"]
+
+
+def _likeness(record: Record) -> Hashable:
+    match = record.match
+    kind = match.source, record.part, tuple((player.team, player.hero) for player in match.players)
+    if record.part != PIECE:
+        return kind
+    known = b"".join(np.isnan(values).tobytes() for each in match.series for values in each.values.values())
+    return kind, match.finished, known, -(-(match.duration_ms or 0) // FRAME_MS)
+
+
+def _progress(match: Match) -> tuple[bool, bool, int]:
+    return match.winner is not None, match.finished, match.duration_ms or 0

@@ -1,0 +1,66 @@
+"""One run of `kingmaker watch`."""
+
+import glob
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from kingmaker.output import write_table, writer_of
+from kingmaker.watch.feed import Feed
+from kingmaker.watch.server import serving
+from kingmaker.watch.ticker import Ticker, json_lines
+from pipelines.errors import KingmakerError
+from pipelines.paths import absolute
+from pipelines.progress import notice
+
+PAUSE_S = 0.5  # between looks at the files
+
+
+def watch(
+    paths: Sequence[str],
+    *,
+    model: str | None,
+    port: int,
+    language: str,
+    as_json: bool,
+    out: Path | None,
+    once: bool,
+    until_end: bool,
+    hero_list: str | None,
+) -> None:
+    if out:
+        writer_of(out)
+        if absolute(out) in map(absolute, paths):
+            raise KingmakerError(f"--out would overwrite the input {out}; choose another name")
+    feed = Feed(paths, model, absolute(out) if out else None)
+    lines = json_lines if as_json else Ticker(language, hero_list).lines
+
+    def look() -> None:
+        updated = False
+        for update in feed.updates():
+            updated = True
+            for line in lines(update):
+                print(line, flush=True)
+        if out and updated:
+            tables = {course.match.match_id: course.predictions for course in feed.courses.values()}
+            write_table(pa.concat_tables(tables.values(), promote_options="default"), out)
+
+    if once:
+        look()
+        look()  # a faulty file is named only when a second look finds it unchanged
+        if not feed.courses:
+            raise KingmakerError(f"there is no usable match in {', '.join(paths[:3])}")
+        return
+    with serving(feed, port, language, hero_list) as address:
+        notice(f"The page is at {address} and the overlay at {address}overlay. Stop with Ctrl-C.")
+        for path in paths:
+            if "://" not in path and not os.path.exists(absolute(path)) and not glob.glob(absolute(path)):
+                notice(f"Waiting for {path}, which does not exist yet")
+        while True:
+            look()
+            if until_end and feed.courses and list(feed.courses.values())[-1].match.finished:
+                return
+            time.sleep(PAUSE_S)

@@ -1,0 +1,53 @@
+"""The new lines of a file that is still being written."""
+
+import codecs
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import msgspec
+
+from pipelines import limits
+from pipelines.raw.unpacking import too_large
+
+_MARK = 256  # bytes, from each end of what has been read, by which a file is known to be the same one
+
+
+class Tail:
+    def __init__(self) -> None:
+        self._offset = 0
+        self._marks = b""
+
+    def continues_in(self, file: BinaryIO) -> bool:
+        """False once the file has been cut short or replaced."""
+        return self._marks_of(file) == self._marks
+
+    def lines(self, file: BinaryIO) -> Iterator[bytes]:
+        """A last line with no line end is held back until it is whole JSON."""
+        file.seek(self._offset)
+        try:
+            while raw := file.readline(limits.DOCUMENT_BYTES + 1):
+                if len(raw) > limits.DOCUMENT_BYTES:
+                    raise too_large()
+                line = raw.removeprefix(codecs.BOM_UTF8).strip()
+                if not raw.endswith(b"\n") and not is_whole(line):
+                    break
+                self._offset += len(raw)
+                if line:
+                    yield line
+        finally:
+            self._marks = self._marks_of(file)
+
+    def _marks_of(self, file: BinaryIO) -> bytes:
+        size = min(self._offset, _MARK)
+        file.seek(0)
+        start = file.read(size)
+        file.seek(self._offset - size)
+        return start + file.read(size)
+
+
+def is_whole(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return line[:1] in (b"{", b"[")
