@@ -5,6 +5,7 @@ import json
 import pyarrow.dataset as ds
 
 from pipelines.frames import frames
+from pipelines.lake.lake import Lake
 from pipelines.lake.layout import PUBLIC
 from pipelines.reading import read_documents, read_matches
 from pipelines.sources.encoding import encode
@@ -48,6 +49,10 @@ def ordered(table):
         if name in table.column_names
     ]
     return table.select(sorted(table.column_names)).sort_by([(key, "ascending") for key in keys])
+
+
+def committed(lake):
+    return {table: ordered(Lake(lake).dataset(table).to_table()) for table in PUBLIC}
 
 
 def contents(lake, tables=PUBLIC):

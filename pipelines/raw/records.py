@@ -21,6 +21,8 @@ _ERROR = re.compile(rb'"(error|errorCode|status_code|code|returnCode)"\s*:')
 _ERROR_BYTES = 4096
 _LINES = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 _CHILDREN = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw])
+_SEQUENCE = msgspec.json.Decoder(msgspec.Raw)
+_NOT_FINITE = re.compile(rb"(?<=[:,\[\s])-?(?:NaN|Infinity)(?=\s*[,\]}])")
 
 Found = Record | Rejected
 
@@ -65,13 +67,13 @@ def _parsed(stream: io.BufferedReader, path: str) -> Iterator[Any]:
     number, first = next(lines, (0, b""))
     if not first:
         raise Rejected("empty_file", "the file is empty; download it again or remove it")
-    if not as_lines and first[:1] + first[-1:] not in (b"{}", b"[]"):
-        yield from _document(unpacking.whole(stream, first + b"\n"), path)
+    if first[:1] + first[-1:] not in (b"{}", b"[]") and (not as_lines or first == b"{" or first.startswith(b"[")):
+        yield from _text(unpacking.whole(stream, first + b"\n"), path)
         return
     several = bool(stream.peek(1).strip())
     unusable = 0
     while first:
-        for found in _document(first, path):
+        for found in _text(first, path):
             unusable = unusable + 1 if isinstance(found, Rejected) else 0
             if isinstance(found, Rejected) and several:
                 found = Rejected(found.reason, f"line {number}: {found.detail}", found.match_id)
@@ -92,6 +94,18 @@ def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
             yield number, line
         elif number - last > limits.UNUSABLE_LINES:
             raise Rejected("over_limit", f"{limits.UNUSABLE_LINES:,} empty lines in a row; remove them")
+
+
+def _text(text: bytes, path: str) -> Iterator[Any]:
+    """One document, or several end to end as `curl >>` and `jq` leave them, with Python's NaN taken for null."""
+    for found in _document(text, path):
+        if isinstance(found, Rejected) and found.reason == "bad_json":
+            documents = _guarded(lambda data, _: _SEQUENCE.decode_lines(_NOT_FINITE.sub(b"null", data)), text, path)
+            if not isinstance(documents, Rejected):
+                for document in documents:
+                    yield from _document(bytes(document), path)
+                return
+        yield found
 
 
 def _document(document: bytes, path: str, depth: int = 0) -> Iterator[Any]:

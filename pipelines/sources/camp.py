@@ -63,7 +63,7 @@ class _Fight(Message):
 class _KeyEvent(Message):
     """The part that `eventType` does not name may be filled with anything, so each is decoded only when named."""
 
-    eventType: str = ""
+    eventType: str | None = None
     dtData: msgspec.Raw = msgspec.Raw(b"null")
     battle: msgspec.Raw = msgspec.Raw(b"null")
 

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,12 +20,12 @@ from pipelines.jobs.runner import InProcess
 from pipelines.jobs.spark import spark_runner
 from pipelines.lake.lake import Lake
 from tests.bench import frames_in_sql
-from tests.bench.harness import WORK, Row, made, real
+from tests.bench.harness import ARCHIVES, WORK, Row, Skip, made, real
 
 REPEATS = 2
 
 
-def _linked(name, share):
+def linked(name, share):
     """One in `share` of a real set's matches."""
     source, folder = real(name), WORK / f"{name}-one-in-{share}"
     if share > 1 and not folder.exists():
@@ -46,7 +47,7 @@ def _simulated(form, matches):
 
 
 def timelines(size):
-    return [_linked(name, 10 if size == "small" else 1) for name in ("riot-2017", "opendota")]
+    return [linked(name, 10 if size == "small" else 1) for name in ("riot-2017", "opendota")]
 
 
 def _frames(path):
@@ -101,7 +102,8 @@ def duckdb_sql(folders, clock):
 @functools.cache
 def _with_lake(folder):
     """The raw folder and a lake of it, whose samples the floor has to write."""
-    lake = tempfile.mkdtemp(dir=WORK, prefix="lake-")
+    lake = WORK / "lakes" / folder.name
+    shutil.rmtree(lake, ignore_errors=True)
     etl([folder], lake, runner=InProcess())
     return folder, lake
 
@@ -141,6 +143,29 @@ def json_loads(given, clock):
     return Lake(lake).dataset("samples").count_rows()
 
 
+def _engine_complete(folder):
+    """The arena logs only what the reader uses. This adds the other fields that the real frame has for each unit."""
+    padded = folder.with_name(f"{folder.name}-complete")
+    if not padded.exists():
+        if not (frame := ARCHIVES / "small" / "kaiwu-frame.json").exists():
+            raise Skip(f"{frame} is absent")
+        example = json.loads(frame.read_bytes())
+        with made(padded) as partial:
+            for path in folder.iterdir():
+                with (partial / path.name).open("w") as out:
+                    for line in map(json.loads, path.read_bytes().splitlines()):
+                        for view in line["observation"].values():
+                            view["frame_state"] = _padded(view["frame_state"], example)
+                        print(json.dumps(line, separators=(",", ":")), file=out)
+    return padded
+
+
+def _padded(own, example):
+    if isinstance(own, dict) and isinstance(example, dict):
+        return example | {key: _padded(value, example.get(key)) for key, value in own.items()}
+    return [_padded(each, example[0]) for each in own] if isinstance(own, list) and example else own
+
+
 ROWS = [
     Row(
         "riot-2017 and opendota to tables",
@@ -152,7 +177,7 @@ ROWS = [
     Row(
         "ticks-lol to samples, one core",
         "0.2 or more",
-        lambda size: _with_lake(_linked("ticks-lol", 10 if size == "small" else 1)),
+        lambda size: _with_lake(linked("ticks-lol", 10 if size == "small" else 1)),
         {"Kingmaker": one_core_etl, "pyarrow read and write": pyarrow_floor},
     ),
     Row(
@@ -162,9 +187,15 @@ ROWS = [
         {"Kingmaker": one_core_etl, "pyarrow read and write": pyarrow_floor},
     ),
     Row(
-        "Kaiwu logs to samples, one core",
+        "Kaiwu logs with the engine's fields to samples, one core",
         "2 or more",
-        lambda size: _with_lake(_simulated("kaiwu", 1 if size == "small" else 6)),
+        lambda size: _with_lake(_engine_complete(_simulated("kaiwu", 1 if size == "small" else 4))),
+        {"Kingmaker": one_core_etl, "json.loads": json_loads},
+    ),
+    Row(
+        "Kaiwu logs with only the fields read to samples, one core",
+        "2 or more",
+        lambda size: _with_lake(_simulated("kaiwu", 1 if size == "small" else 4)),
         {"Kingmaker": one_core_etl, "json.loads": json_loads},
     ),
 ]

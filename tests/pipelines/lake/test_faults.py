@@ -16,10 +16,9 @@ from pipelines.jobs.etl import etl
 from pipelines.jobs.runner import InProcess
 from pipelines.lake import lock
 from pipelines.lake.lake import Lake
-from pipelines.lake.layout import PUBLIC
 from pipelines.lake.transaction import transaction
 from tests import dumps
-from tests.reading import contents, ordered
+from tests.reading import committed, contents
 
 
 class Mortal(fs.LocalFileSystem):
@@ -65,10 +64,6 @@ def exit_code(target, *args):
     process.start()
     process.join()
     return process.exitcode
-
-
-def committed(lake):
-    return {table: ordered(Lake(lake).dataset(table).to_table()) for table in PUBLIC}
 
 
 @pytest.fixture
