@@ -1,1 +1,20 @@
-"""Win probability, imitation policies and player ratings from MOBA match dumps."""
+"""Win probability, imitation policies and player ratings from MOBA match dumps.
+
+Importing this loads no library; each call imports what it needs.
+"""
+
+from kingmaker._api import act, draft, explain, load_model, predict, rate, read_match, read_matches, write_report
+from pipelines.errors import KingmakerError
+
+__all__ = [
+    "KingmakerError",
+    "act",
+    "draft",
+    "explain",
+    "load_model",
+    "predict",
+    "rate",
+    "read_match",
+    "read_matches",
+    "write_report",
+]

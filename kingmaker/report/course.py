@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from pipelines.frames import frames
 from pipelines.games import GAMES
 from pipelines.match import Array, Event, Match
 from training.joint.view import View
@@ -25,6 +26,11 @@ class Course:
     model: "Joint"
     frames: pa.Table
     predictions: pa.Table
+
+    @classmethod
+    def of(cls, match: Match, model: "Joint") -> "Course":
+        table = frames([match])
+        return cls(match, model, table, model.predict(table))
 
     @cached_property
     def view(self) -> View:

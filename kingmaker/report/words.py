@@ -25,6 +25,10 @@ class Words:
         section, _, name = key.partition(".")
         return str(self.phrases[section][name].format(**values))
 
+    def sides(self, game: str) -> list[str]:
+        names = self.phrases["sides"]
+        return [names.get(f"{game}_{side}", names[side]) for side in SIDES]
+
     def listed(self, things: Sequence[str]) -> str:
         return _joined(things, self.phrases["comma"], self.phrases["and"])
 
@@ -44,8 +48,7 @@ class Cast:
 
     def __init__(self, match: Match, words: Words, hero_list: str | None = None) -> None:
         self.words = words
-        own_words = [f"{match.game}_{side}" in words.phrases["sides"] for side in SIDES]
-        self.sides = [words(f"sides.{f'{match.game}_' * own}{side}") for side, own in zip(SIDES, own_words, strict=True)]
+        self.sides = words.sides(match.game)
         self.teams = [(name or "").strip() or side for name, side in zip(match.team_names, self.sides, strict=True)]
         if self.teams[0] == self.teams[1]:
             self.teams = [words("sides.both", team=self.teams[0], side=side) for side in self.sides]

@@ -15,7 +15,6 @@ from kingmaker.report.play import play
 from kingmaker.report.players import players
 from kingmaker.report.words import Cast, Words
 from pipelines.errors import KingmakerError
-from pipelines.frames import frames
 from pipelines.match import Match
 from pipelines.progress import bar
 from training.rating.formula import Formula
@@ -68,8 +67,7 @@ class _Reporter:
         for match in matches:
             joint, line_ups, rater = self.models(match.game, match.mode)
             policy = self._policy_of(match.game, match.mode) if match.ticks else None
-            own, cast = frames([match]), Cast(match, self._words, self._hero_list)
-            course = Course(match, joint, own, joint.predict(own))
+            course, cast = Course.of(match, joint), Cast(match, self._words, self._hero_list)
             yield overview(course, cast) | {
                 "draft": line_ups.of(course, cast),
                 "players": players(match, rater, cast),
