@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from pipelines.ticks import BLUE as BLUE
+from pipelines.ticks import RED as RED
+from pipelines.ticks import SIDES as SIDES
+from pipelines.ticks import Array as Array
+from pipelines.ticks import Ticks as Ticks
 
-BLUE, RED = 0, 1
-SIDES = ("blue", "red")
 TEAM_SIZES = {"1v1": 1, "3v3": 3, "5v5": 5}
 
 # What is known of a match, in rising order of richness.
@@ -69,9 +70,6 @@ class Series(msgspec.Struct):
 
 
 HERO_FIELDS = ("gold", "xp", "level", "creeps", "kills", "deaths", "x", "y", "alive")
-
-# Equal-length columns, a row per unit per tick, sorted by (t_ms, unit); see `pipelines.ticks`.
-Ticks = dict[str, Array]
 
 
 class Draft(msgspec.Struct, array_like=True):

@@ -6,14 +6,21 @@ A code column is int8, an index into its tuple of names, with -1 for null. A mea
 Any other column is absent when the source has no value for it.
 """
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from pipelines import limits
 from pipelines.errors import Rejected
-from pipelines.match import BLUE, RED, SIDES, Array, Ticks
 
+Array = NDArray[Any]
+Ticks = dict[str, Array]  # equal-length columns, a row per unit per tick, sorted by (t_ms, unit)
+
+BLUE, RED = 0, 1
+SIDES = ("blue", "red")
 KINDS = ("hero", "minion", "monster", "tower", "crystal", "projectile")
 HERO, MINION, MONSTER, TOWER, CRYSTAL, PROJECTILE = range(len(KINDS))
 ACTIONS = ("none", "move", "attack", "skill1", "skill2", "skill3", "skill4", "summoner", "heal", "recall")

@@ -141,6 +141,7 @@ def opendota(number=1, minutes=10):
             "assists": 2,
             "total_gold": 9000,
             "hero_damage": 500,
+            "damage_taken": {"npc_dota_hero_axe": 300, "npc_dota_hero_lina": 400, "npc_dota_roshan": 50},
             "times": list(times),
             "gold_t": [t * (5 if (i < 5) == (number % 2 == 1) else 4) for t in times],
             "xp_t": list(times),

@@ -68,12 +68,12 @@ def _parsed(stream: io.BufferedReader, path: str) -> Iterator[Any]:
     if not first:
         raise Rejected("empty_file", "the file is empty; download it again or remove it")
     if first[:1] + first[-1:] not in (b"{}", b"[]") and (not as_lines or first == b"{" or first.startswith(b"[")):
-        yield from _text(unpacking.whole(stream, first + b"\n"), path)
+        yield from text_contents(unpacking.whole(stream, first + b"\n"), path)
         return
     several = bool(stream.peek(1).strip())
     unusable = 0
     while first:
-        for found in _text(first, path):
+        for found in text_contents(first, path):
             unusable = unusable + 1 if isinstance(found, Rejected) else 0
             if isinstance(found, Rejected) and several:
                 found = Rejected(found.reason, f"line {number}: {found.detail}", found.match_id)
@@ -96,7 +96,7 @@ def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
             raise Rejected("over_limit", f"{limits.UNUSABLE_LINES:,} empty lines in a row; remove them")
 
 
-def _text(text: bytes, path: str) -> Iterator[Any]:
+def text_contents(text: bytes, path: str) -> Iterator[Any]:
     """One document, or several end to end as `curl >>` and `jq` leave them, with Python's NaN taken for null."""
     for found in _document(text, path):
         if isinstance(found, Rejected) and found.reason == "bad_json":

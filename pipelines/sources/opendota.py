@@ -17,6 +17,7 @@ KEYS = ("radiant_win", "player_slot", "barracks_status_dire")
 # Unknown, All Pick, Captains Mode, Random Draft, Single Draft, All Random, Least Played, Captains Draft, ranked.
 _MODES = {0, 1, 2, 3, 4, 5, 12, 16, 22}
 _BOT_LOBBY = 4
+_HERO = "npc_dota_hero_"
 _MOST_STARTING_GOLD, _MOST_GOLD_PER_S = 10_000, 60  # several times what any hero earns
 _MONSTERS = {"CHAT_MESSAGE_ROSHAN_KILL": "roshan", "CHAT_MESSAGE_MINIBOSS_KILL": "tormentor"}
 _LANES = {1: "safe", 2: "middle", 3: "off", 4: "jungle"}
@@ -37,6 +38,7 @@ class _Player(Message):
     assists: Int | None = None
     total_gold: Number | None = None
     hero_damage: Number | None = None
+    damage_taken: dict[str, float] | None = None
     rank_tier: Int | None = None
     lane_role: int | None = None
     times: list[Int] | None = None
@@ -128,6 +130,7 @@ def _cheated(each: _Player) -> bool:
 
 
 def _player(unit: int, each: _Player) -> Player:
+    from_heroes = [max(amount, 0) for source, amount in (each.damage_taken or {}).items() if source.startswith(_HERO)]
     return Player(
         unit=unit,
         team=int(each.player_slot >= 128),
@@ -139,6 +142,7 @@ def _player(unit: int, each: _Player) -> Player:
         assists=each.assists,
         gold=each.total_gold,
         damage=each.hero_damage,
+        damage_taken=min(sum(from_heroes), limits.MAGNITUDE) if each.damage_taken else None,
     )
 
 
@@ -178,7 +182,7 @@ def _kills(decoded: list[_Player], players: list[Player]) -> list[Event]:
     events = []
     for each, player in zip(decoded, players, strict=True):
         for kill in each.kills_log or ():
-            name = kill.key.removeprefix("npc_dota_hero_")
+            name = kill.key.removeprefix(_HERO)
             if name != kill.key:  # the log also lists Lone Druid's bear
                 victim = units.get((1 - player.team, dota2.HERO_IDS.get(plain(name), 0)))
                 events.append(Event(1000 * kill.time, "kill", player.team, None, player.unit, victim))

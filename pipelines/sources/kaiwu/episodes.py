@@ -20,6 +20,7 @@ NAME = "kaiwu"
 
 # A log has no match id, and `env_id` repeats. The id is a hash of the opening, so it lasts while the log grows.
 _OPENING_MS = 120_000
+_LATE_MS = 5000  # a line this far behind is out of order; one further back starts an episode
 _STEPS_PER_BLOCK = 256
 
 
@@ -38,6 +39,12 @@ class Log:
         self._episode = self._episode or _Episode(step)
         self._episode.add(step)
         self._steps += 1
+
+    def drain(self) -> Iterator[Record]:
+        """The running episode, with only the ticks that have come since the last call."""
+        if self._episode:
+            yield self._episode.record()
+            self._episode.forget_ticks()
 
     def close(self) -> Iterator[Record]:
         if self._episode is None:
@@ -104,27 +111,34 @@ class _Episode:
         self.checksum = 0
         self.events: list[Event] = []
         self.rows = 0
+        self._opening: set[int] = set()
         self._pending: list[Step] = []
         self._blocks: list[Ticks] = []
 
     def continues_with(self, step: Step) -> bool:
         last = self.last
         same_game = (step.env_id, step.line_up, step.game) == (last.env_id, last.line_up, last.game)
-        return same_game and (step.frame == last.frame or (step.frame > last.frame and not last.terminated))
+        late = self.first.frame < step.frame and (last.frame - step.frame) * self.frame_ms <= _LATE_MS
+        return same_game and (step.frame == last.frame or (late and (step.frame < last.frame or not last.terminated)))
 
     def add(self, step: Step) -> None:
         t_ms = round(step.frame * self.frame_ms)
         self.rows += len(step.heroes) + len(step.others)
         if self.rows > limits.TICK_ROWS or not 0 <= t_ms <= limits.MATCH_MS:
             raise Rejected("over_limit", f"an episode passes {limits.TICK_ROWS:,} rows or {limits.MATCH_MS:,} ms")
-        if t_ms < _OPENING_MS and (step is self.first or step.frame != self.last.frame):
+        if t_ms < _OPENING_MS and step.frame not in self._opening:
+            self._opening.add(step.frame)
             self.checksum += step.checksum
-        self.last = step
+        if step.frame >= self.last.frame:
+            self.last = step
         name = "dragon" if step.game == "arena" else "tyrant"
         self.events += [Event(t_ms, "objective", team, name) for team in sorted(step.tyrants)]
         self._pending.append(step)
         if len(self._pending) >= _STEPS_PER_BLOCK:
             self._pack()
+
+    def forget_ticks(self) -> None:
+        self._blocks.clear()
 
     def columns(self) -> Ticks:
         self._pack()

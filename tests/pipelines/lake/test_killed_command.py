@@ -20,7 +20,8 @@ def start(raw, lake):
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True)
     seen = b""
     while b"Reading files" not in seen:
-        assert (more := process.stderr.read1()), seen
+        more = process.stderr.read1()
+        assert more, seen
         seen += more
     return process
 

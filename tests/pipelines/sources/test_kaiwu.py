@@ -92,6 +92,12 @@ def test_a_file_per_frame_gives_the_same_matches_as_one_log(tmp_path):
     assert outcome(tmp_path / "frames") == (matches, [])
 
 
+def test_a_repeated_or_late_line_changes_nothing(match):
+    lines = kaiwu_logs.log()
+    lines[10:13] = [lines[11], lines[10], lines[12], lines[9]]
+    assert encode(only_match(lines)) == encode(match)
+
+
 def test_episodes_with_one_env_id_are_different_matches():
     assert len({each.match_id for each in parse(kaiwu_logs.log(), kaiwu_logs.log(seed=1))[0]}) == 2
 

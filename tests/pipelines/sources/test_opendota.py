@@ -14,6 +14,7 @@ def test_frames_and_header():
     ]
     assert (rows[0]["blue_kills"], rows[0]["red_1_deaths"]) == (1, 1)
     assert [rows[420][name] for name in ("gold_lead", "red_towers", "blue_roshan", "blue_barracks")] == [2100, 1, 1, 1]
+    assert match.players[0].damage_taken == 700
     assert rows[420]["blue_1_x"] is rows[420]["blue_level"] is None
 
 
