@@ -89,7 +89,8 @@ def test_a_trained_rating_rates_serves_and_steers_the_etl(run, tmp_path):
     line = dict(zip(INDICATORS, LINE, strict=True))
     answers = post(line, line | {"hero": "廉颇", "result": "win", "duration_s": 900, "deaths": 3})["predictions"]
     assert [each["predicted_rating"] for each in answers] == pytest.approx([4.5, 5.5])
-    with pytest.raises(mlflow.MlflowException, match=r"row 2: deaths '-1\.0' is negative") as refusal:
+    assert served.predict(pd.DataFrame([line | {"gold_share": "21%"}]))["predicted_rating"][0] == pytest.approx(4.5)
+    with pytest.raises(mlflow.MlflowException, match=r"row 2: deaths '-1' is negative") as refusal:
         post(line, line | {"deaths": -1})
     assert refusal.value.get_http_status_code() == 400
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
 
 from pipelines.box_scores import INDICATORS
 from pipelines.errors import KingmakerError
@@ -17,16 +18,13 @@ from training.rating.model import Rating
 from training.rating.rate import RATED, rate_lines
 from training.task import Request
 
-_OPTIONAL = {
-    **dict.fromkeys(("match_id", "team", "hero", "role", "result", "date"), "string"),
-    **dict.fromkeys(("duration_s", *AMOUNTS), "double"),
-}
+_OPTIONAL = ("match_id", "team", "hero", "role", "result", "date", "duration_s", *AMOUNTS)
 _ANSWER = [field for field in RATED if field.name != "problem"]
 
 
 def signature(model: Rating) -> ModelSignature:
-    inputs = [ColSpec("double", name) for name in INDICATORS]
-    inputs += [ColSpec(kind, name, required=False) for name, kind in _OPTIONAL.items()]
+    """Inputs are of any type, since MLflow refuses whole numbers for a double and would cut 2.5 to fit a long."""
+    inputs = [ColSpec(AnyType(), name, required=name in INDICATORS) for name in (*INDICATORS, *_OPTIONAL)]
     outputs = [ColSpec("boolean" if field.type == pa.bool_() else "double", field.name) for field in _ANSWER]
     return ModelSignature(Schema(inputs), Schema(outputs))
 
@@ -37,7 +35,7 @@ def example(model: Rating, request: Request) -> pd.DataFrame:
 
 def predict(model: Rating, data: pd.DataFrame, params: dict[str, Any] | None) -> pd.DataFrame:
     """Values are read as a scoreboard's are. A request with one that cannot be used is refused whole."""
-    rows = [["-" if pd.isna(value) else str(value) for value in row] for row in data.itertuples(index=False)]
+    rows = [["-" if pd.isna(value) is True else str(value) for value in row] for row in data.itertuples(index=False)]
     sheet = Sheet("", [list(map(str, data.columns)), *rows], first_row=0)
     board = scoreboard_of([sheet], "the request", HeroNames(model.spec.game))
     problems = zip(board.places, board.lines["problem"].to_pylist(), strict=True)
