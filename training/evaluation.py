@@ -40,6 +40,7 @@ def save_evaluation(evaluation: Evaluation, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     texts = {"figures.json": as_json(evaluation), "evaluation.txt": evaluation.text, "model-card.md": evaluation.card}
     for name, text in texts.items():
-        (folder / name).write_text(text.rstrip() + "\n", encoding="utf-8")
+        if text:
+            (folder / name).write_text(text.rstrip() + "\n", encoding="utf-8")
     for stem, draw in evaluation.plots.items():
         draw().savefig(folder / f"{stem}.png", dpi=110)

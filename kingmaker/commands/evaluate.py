@@ -1,6 +1,7 @@
 """Score a model beside its baselines, on matches that it was not trained on."""
 
 import argparse
+import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="URI", help="an MLflow URI or a folder; default: the champion")
     parser.add_argument("--split", choices=("test", "validation", "all"), default="test")
     parser.add_argument("--slow", action="store_true", help="also fit the slow baselines")
+    parser.add_argument("--folds", type=int, metavar="N", help="cross-validate: refit on N folds of matches")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[], metavar="N", help="with --folds: a learning curve")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--out", type=Path, metavar="DIR", help="also save the figures, plots and model card here")
 
@@ -28,8 +31,14 @@ def run(args: argparse.Namespace, config: "Config") -> None:
     request, *others = requests_of(args, config)
     if others:
         raise KingmakerError("evaluate takes one --hero at a time")
-    model = load_model(args.kind, args.model, request.game, request.mode, request.hero)
-    evaluation = evaluate(model, request, args.split)
+    if args.folds is None and not args.sizes:
+        model = load_model(args.kind, args.model, request.game, request.mode, request.hero)
+        evaluation = evaluate(model, request, args.split)
+    elif args.kind == "rating" or args.model or args.folds is None or (args.sizes and args.kind != "joint"):
+        raise KingmakerError("--folds refits the joint model or the policy, with no --model; --sizes is for the first")
+    else:
+        task = importlib.import_module(f"training.{args.kind}.task")
+        evaluation = task.cross_validate(request, args.folds, *([args.sizes] if args.sizes else []))
     if args.json and "warning" in evaluation.figures:
         notice(evaluation.figures["warning"])
     print(as_json(evaluation) if args.json else evaluation.text)

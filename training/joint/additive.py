@@ -17,19 +17,17 @@ from training.joint.signals import SIGNALS, State, read_signals
 from training.joint.spec import Forecast, JointSpec
 from training.model import Batch
 
-import os, json
-
-X = json.loads(os.environ.get("KM_X", "{}"))
-
 LATEST = 1.4  # of a typical match's length; the weights change no more after it
 KNOTS = 15  # weights run straight between these many times
 SIDE_SPREAD = 0.12
 TREND_SPREADS = (1.0, 1.0, 0.35)  # of a weight's level, slope and bend over time, times its signal's own spread
 # A hero's worth has a level, a slope over time and an early part, times `hero_spread`; then a slope on each share.
 WORTH_SPREADS = (1.0, 2.5, 0.7)
-SHARE_SPREADS = (0.05, 0.03, 0.06)
-STYLE_SPREAD = X.get("style", 0.02)  # of what one standard deviation of a hero statistic adds to any of those
+SHARE_SPREADS = (0.03, 0.02, 0.04)
+# Of what one standard deviation of a hero statistic adds to each of those.
+STYLE_SPREADS = (0.02, 0.02, 0.014, 0.009, 0.009, 0.009)
 PAIR_UNIT = 0.1
+PAIR_FADE = 0.7  # as a match goes on, what the pairs do shows in the other groups
 SIGN = (1.0,) * 5 + (-1.0,) * 5
 
 
@@ -66,17 +64,12 @@ class Additive(nn.Module):
         # The win rate is left out: a hero's own worth is fitted to the same results, with the rest accounted for.
         self.style = nn.Parameter(torch.zeros(PHASES * (len(STATISTICS) - 1), self.own_worth.shape[1]))
         self.allies, self.enemies = (nn.Parameter(0.3 * torch.randn(rows, spec.embedding)) for _ in range(2))
-        self.fade = nn.Parameter(torch.zeros(()))
-        worth_spreads = [spec.hero_spread * each for each in WORTH_SPREADS] + [
-            X.get("share", 0.6) * e for e in SHARE_SPREADS
-        ]
         saved = {
-            "spreads": torch.tensor(TREND_SPREADS)[:, None]
-            * torch.tensor([signal.spread * X.get("sig", 1) for signal in signals]),
+            "spreads": torch.tensor(TREND_SPREADS)[:, None] * torch.tensor([signal.spread for signal in signals]),
             "expected": torch.tensor([signal.expected for signal in signals]),
-            "rising": torch.tensor([signal.rising and not X.get("free") for signal in signals], dtype=torch.bool),
-            "worth_spreads": torch.tensor(worth_spreads),
-            "style_spreads": STYLE_SPREAD * torch.tensor([1.0, 1.0, 0.7] + [X.get("ss", 0.4)] * len(SHARES)),
+            "rising": torch.tensor([signal.rising for signal in signals], dtype=torch.bool),
+            "worth_spreads": torch.tensor([*(spec.hero_spread * each for each in WORTH_SPREADS), *SHARE_SPREADS]),
+            "style_spreads": torch.tensor(STYLE_SPREADS),
             "popularity": torch.zeros(rows),  # each hero's share of the picks
             "temperature": torch.ones(()),
         }
@@ -151,7 +144,7 @@ class Additive(nn.Module):
         together = (teams @ roster.allies).square() - teams @ roster.allies.square()
         strengths, weaknesses = (teams @ roster.enemies).chunk(2, 2)
         blue, red = together @ self.signature / 2 + (strengths * weaknesses.flip(0)).sum(2)
-        pairs = (blue - red) * torch.exp(-time * (X.get("fade", 0.7) + 0.5 * self.fade))
+        pairs = (blue - red) * torch.exp(-PAIR_FADE * time)
         return {"draft": worth[: len(WORTH_SPREADS)].sum(0) + pairs, "heroes": worth[len(WORTH_SPREADS) :].sum(0)}
 
     def _centred(self, table: Tensor) -> Tensor:

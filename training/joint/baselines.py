@@ -19,9 +19,9 @@ from pipelines.games import GAMES
 from pipelines.match import Array
 from pipelines.schemas import LEAD_STATISTICS, LEADS
 from training.joint.data import Frames
+from training.joint.hero_statistics import read_shares
 from training.joint.metrics import log_losses
 from training.joint.paper import WINDOW, SequenceScore
-from training.joint.hero_statistics import read_shares
 from training.joint.signals import GOLD_FLOOR, State
 from training.joint.view import View
 from training.loop import fit

@@ -27,11 +27,7 @@ def evaluate_joint(model: Joint, request: Request, match_ids: list[str]) -> Eval
         rivals = rival_logits(request, train, validation, frames, rivals_of(model, request.slow_baselines))
     names = request.lake.hero_names(request.game, request.hero_list)
     figures = compare(result, rivals) | {
-        "game": model.spec.game,
-        "mode": model.spec.mode,
-        "preset": model.spec.preset,
-        "groups": list(model.spec.groups),
-        "line_ups_only": model.spec.line_ups_only,
+        **wording.identity(model),
         "baseline_training_matches": len(train.match_ids),
         "group_weights": _group_weights(model, result),
         "synergies": _strongest(model, np.triu(model.synergy()), names),

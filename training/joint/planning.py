@@ -8,18 +8,20 @@ import torch
 
 from pipelines.errors import KingmakerError
 from pipelines.games import GAMES
-from training.joint.additive import Additive, X
+from training.joint.additive import Additive
 from training.joint.data import Examples, Frames
 from training.joint.metrics import calibration_slope
 from training.joint.model import Joint, Prior
 from training.joint.scoring import scored
-from training.model import Model
 from training.joint.survey import LineUps, survey
+from training.model import Model
 from training.plan import Plan, Schedule
 from training.task import Request
 
-# A timeline says more than its result: with every frame looking ahead, about as much as this many line-ups.
-TIMELINE_WEIGHT = X.get("tw", 2.5)
+# With its frames looking ahead, a timeline has less noise than its result alone: each unit of `look_ahead` is worth
+# this many more line-ups. Its noise in the pairs, as a share of a line-up's variance, is smaller still.
+LOOK_AHEAD_WORTH = 2.0
+TIMELINE_NOISE = 0.25
 
 # A slope measured on n matches is off by about 1.6 / sqrt(n), and a fitted model's own by about 0.03: at this many
 # matches the two are equally to be trusted.
@@ -28,10 +30,10 @@ CALIBRATION_MATCHES = 3000
 SCHEDULES = {
     "default": Schedule(
         epochs=3,
-        min_steps=X.get("steps", 600),
+        min_steps=600,
         max_steps=20_000,
         batch_size=1024,
-        learning_rate=X.get("lr", 0.04),
+        learning_rate=0.04,
         validations=5,
         precision="float32",
     ),
@@ -56,7 +58,7 @@ def plan_for(request: Request, train: Frames, validation: Frames) -> Plan:
 
     lengths = line_ups.frames[line_ups.frames > 1]
     look_ahead = config.look_ahead if default and not spec.line_ups_only else 0.0
-    timeline_weight = 1 + (TIMELINE_WEIGHT - 1) * look_ahead / 0.6
+    timeline_weight = 1 + LOOK_AHEAD_WORTH * look_ahead
     frame_weight = timeline_weight / lengths.mean() if len(lengths) else 1.0
     bare = len(line_ups.wins) - len(lengths)
     if isinstance(model.network, Additive):
@@ -64,9 +66,7 @@ def plan_for(request: Request, train: Frames, validation: Frames) -> Plan:
         if not model.prior.start:
             model.network.popularity[1:] = torch.from_numpy(picks[1:] / max(picks[1:].sum(), 1))
         # The largest pattern that chance alone leaves among 45 pairs a match, if each result is off by a half.
-        noise = (
-            0.5 * math.sqrt(45 * (bare + X.get("tn", 1.5) * len(lengths)) * max(len(spec.heroes), 1)) * X.get("pp", 0.6)
-        )
+        noise = 0.5 * math.sqrt(45 * (bare + TIMELINE_NOISE * len(lengths)) * len(spec.heroes))
         evidence = (bare + timeline_weight * len(lengths)) * config.prior_scale**2
         model.prior = Prior(evidence, noise * config.prior_scale, look_ahead, model.prior.start)
     schedule = SCHEDULES[spec.preset]

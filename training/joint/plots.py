@@ -17,12 +17,12 @@ OURS = "#0072b2"
 
 
 def applies(stem: str, figures: Figures) -> bool:
-    needs_time = stem in ("by-minute", "group-weights", "power-curves")
-    if needs_time and (figures["line_ups_only"] or len(figures["by_minute"]) < 2):
-        return False
-    return bool(
-        {"pairs": figures["synergies"] + figures["counters"], "power-curves": figures["power_curves"]}.get(stem, 1)
-    )
+    timed = not figures["line_ups_only"] and len(figures["by_minute"]) > 1
+    if stem == "pairs":
+        return bool(figures["synergies"] or figures["counters"])
+    if stem == "power-curves":
+        return timed and bool(figures["power_curves"])
+    return timed or stem == "reliability"
 
 
 def _panels(count: int, width: float = 5.5) -> tuple[Figure, list[Axes]]:
@@ -103,6 +103,18 @@ def power_curves(figures: Figures) -> Figure:
         panel.plot(curve["minutes"], curve["log_odds"], lw=1.8, label=_label(curve["name"], curve["hero"]))
     panel.set(xlabel="minute", ylabel="log-odds over an average hero, all else level", xmargin=0)
     figure.legend(frameon=False, loc="outside right center", title="rising and\nfading most")
+    return figure
+
+
+def learning_curve(curve: list[Figures]) -> Figure:
+    figure, (panel,) = _panels(1, 6)
+    sizes = [point["training_matches"] for point in curve]
+    for points in zip(*map(_contenders, curve), strict=False):
+        title, colour, _ = points[0]
+        panel.plot(sizes, [scores["log_loss"] for *_, scores in points], "o-", color=colour, label=title, ms=4)
+    panel.set(xscale="log", xlabel="training matches", ylabel="log loss")
+    panel.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    panel.legend(frameon=False, fontsize=8)
     return figure
 
 

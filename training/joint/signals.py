@@ -108,7 +108,7 @@ def _deaths(seconds: int) -> Iterator[tuple[str, Signal]]:
 
 
 def _scene(name: str) -> tuple[str, Signal]:
-    return f"scene_{name}", Signal("scenes", lambda s: s.view.sides(f"share_{name}") * 2, rising=False, spread=0.15)
+    return f"scene_{name}", Signal("scenes", lambda s: s.view.sides(f"share_{name}") * 2, rising=False, spread=0.2)
 
 
 SIGNALS: dict[str, Signal] = {
@@ -146,7 +146,7 @@ SIGNALS: dict[str, Signal] = {
     "alive": Signal("alive", lambda s: s.view.sides("alive") / 2),
     **dict(signal for seconds in (15, 45, 90) for signal in _deaths(seconds)),
     **dict(map(_scene, SCENES)),
-    "gold_concentration": Signal("heroes", lambda s: s.per_hero(s.share("gold") ** 2) * 10, False, spread=0.15),
+    "gold_concentration": Signal("heroes", lambda s: s.per_hero(s.share("gold") ** 2) * 10, False, spread=0.2),
 }
 
 # `heroes` is which heroes hold a team's gold and experience; `draft` is the line-ups alone.

@@ -1,5 +1,6 @@
 """The joint model, as `train`, `evaluate` and the registry use it."""
 
+from collections.abc import Sequence
 from typing import cast
 
 from training.joint.data import Frames
@@ -29,3 +30,9 @@ def evaluate(model: Model, request: Request, match_ids: list[str] | None) -> Eva
     from training.joint.evaluation import evaluate_joint
 
     return evaluate_joint(cast(Joint, model), request, match_ids or [])
+
+
+def cross_validate(request: Request, folds: int, sizes: Sequence[int] = ()) -> Evaluation:
+    from training.joint import cross_validation
+
+    return cross_validation.cross_validate(request, folds, sizes)

@@ -16,6 +16,11 @@ LINE_UPS_ONLY = "This model was trained on line-ups alone: it predicts only befo
 _HEADERS = ("", "log loss", "Brier", "AUC", "calib. error", "slope", "accuracy", "the model's gain (95%)")
 
 
+def identity(model: Joint) -> Figures:
+    names = ("game", "mode", "preset", "groups", "line_ups_only")
+    return {name: getattr(model.spec, name) for name in names}
+
+
 def summary(figures: Figures) -> str:
     low, high = figures["intervals"]["log_loss"]
     heading = (
@@ -30,7 +35,7 @@ def text(figures: Figures) -> str:
     parts = [summary(figures)]
     if len(figures["by_minute"]) > 1:
         parts += [_by_minute(figures), _by_phase(figures)]
-    if figures["power_curves"]:
+    if figures.get("power_curves"):
         parts += [_pairs(figures, "synergies", "with"), _pairs(figures, "counters", "against"), _heroes(figures)]
     return "\n\n".join(parts)
 

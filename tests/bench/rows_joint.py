@@ -1,0 +1,211 @@
+"""Training and running the joint model."""
+
+import dataclasses
+import json
+import statistics
+import tempfile
+import time
+
+from tests.bench.harness import WORK, Row, made
+from tests.bench.rows_etl import _linked
+
+PAPER_STEPS = {"small": 120, "large": 1000}
+WORKER_STEPS = 40
+
+
+def lake(size):
+    from pipelines.jobs.etl import etl
+    from pipelines.jobs.runner import InProcess
+
+    folder = WORK / f"joint-lake-{size}"
+    if not folder.exists():
+        with made(folder) as partial:
+            etl([_linked("riot-2017", 10 if size == "small" else 1)], partial, runner=InProcess())
+    return str(folder)
+
+
+def _plan(data, preset, **schedule):
+    import torch
+
+    from training.joint.config import JointConfig
+    from training.task import Request, make_plan
+
+    torch.set_num_threads(1)
+    plan = make_plan(Request(kind="joint", data=data, settings=JointConfig(preset=preset)))
+    plan.schedule = dataclasses.replace(plan.schedule, **schedule)
+    return plan
+
+
+class _Reached(Exception):
+    pass
+
+
+def _curve(plan, target=0.0):
+    """Validation loss against seconds of training, reading included, until the loss is at `target`.
+
+    Both presets are scored on the same frames, with the clock stopped.
+    """
+    import torch
+
+    from training.loop import fit
+    from training.stream import Loader
+
+    loader = Loader(plan.validation, 2048, 0)
+    batches = [step.batch for step in loader.steps(0, min(loader.epoch_steps, 4))]
+    torch.optim.AdamW(plan.model.parameters())  # the first optimiser of a process imports for seconds
+    plan.validation, curve, started = None, [], time.perf_counter()
+
+    def score(progress):
+        nonlocal started
+        paused = time.perf_counter()
+        if progress.metrics:
+            with torch.no_grad():
+                terms = [plan.model.eval().losses(batch)["log_loss"] for batch in batches]
+            plan.model.train()
+            curve.append((float(sum(t.total for t in terms) / sum(t.rows for t in terms)), paused - started))
+            if curve[-1][0] <= target:
+                raise _Reached
+        started += time.perf_counter() - paused
+
+    try:
+        fit(plan, on_progress=score)
+    except _Reached:
+        pass
+    return curve
+
+
+def paper_first(size):
+    return lake(size), min(_curve(_plan(lake(size), "paper", steps=PAPER_STEPS[size], validations=6)))
+
+
+def default_preset(given, clock):
+    data, (target, _) = given
+    loss, clock.seconds = _curve(_plan(data, "default", validations=150), target)[-1]
+    clock.notes["validation loss"] = f"{loss:.4f}"
+    return loss
+
+
+def paper_preset(given, clock):
+    loss, clock.seconds = given[1]
+    clock.notes["validation loss"] = f"{loss:.4f}"
+    return loss
+
+
+def _on_workers(data, clock, workers):
+    from training.cluster import Cluster
+    from training.config import RayConfig
+
+    plan, seen = _plan(data, "paper", steps=WORKER_STEPS + 10, validations=1), {}
+    plan.validation = None
+    with tempfile.TemporaryDirectory() as out:
+        with Cluster(RayConfig(workers=workers, threads=1, gpu=False, logs=out)) as cluster:
+            cluster.start()
+            from training.distributed import fit_on_cluster
+
+            fit_on_cluster(plan, cluster, out, lambda at: seen.setdefault(at.step, (time.perf_counter(), at.loss)))
+    clock.seconds = seen[WORKER_STEPS + 10][0] - seen[10][0]
+    clock.units = WORKER_STEPS * plan.schedule.batch_size
+    return seen[WORKER_STEPS + 10][1]
+
+
+def two_workers(data, clock):
+    return _on_workers(data, clock, 2)
+
+
+def one_worker(data, clock):
+    return _on_workers(data, clock, 1)
+
+
+def model_and_matches(size):
+    """A saved model, and a folder of about 100 or 1,000 matches."""
+    from training.loop import fit
+    from training.storage import save_model
+
+    folder = WORK / "joint-model"
+    if not folder.exists():
+        with made(folder) as partial:
+            save_model(fit(_plan(lake("small"), "default", steps=100)), partial)
+    return folder, _linked("riot-2017", 66 if size == "small" else 6)
+
+
+def _update(given, clock, late):
+    import torch
+
+    from pipelines.frames import frames
+    from pipelines.reading import read_matches
+    from training.joint.live import Live
+    from training.storage import read_model
+
+    torch.set_num_threads(1)
+    table = frames([max(read_matches([given[1]])[0], key=lambda match: match.duration_ms or 0)])
+    live, spent = Live(read_model(given[0])), []
+    for row in range(len(table)):
+        start = time.perf_counter()
+        update = live.update(table.slice(row, 1))
+        spent.append(time.perf_counter() - start)
+    clock.seconds = statistics.median(spent[-10:] if late else spent[2:12])
+    return update
+
+
+def late_update(given, clock):
+    return _update(given, clock, late=True)
+
+
+def early_update(given, clock):
+    return _update(given, clock, late=False)
+
+
+def predict(given, clock):
+    start = time.perf_counter()
+    from kingmaker.predictions import predictions
+    from pipelines.reading import read_matches
+    from training.storage import read_model
+
+    read_model(given[0])
+    clock.notes["imports and loading"] = f"{time.perf_counter() - start:.1f} s"
+    for _ in range(2):
+        with clock:
+            matches, _ = read_matches([given[1]])
+            predictions(matches, str(given[0]))
+    return len(matches)
+
+
+def json_load(given, clock):
+    for _ in range(2):
+        with clock:
+            sizes = [len(json.loads(path.read_bytes())) for path in given[1].rglob("*.json")]
+    return len(sizes) // 2  # a match and its timeline
+
+
+ROWS = [
+    Row(
+        "Joint model: time to the paper preset's best validation loss",
+        "20 or more",
+        paper_first,
+        {"default preset": default_preset, "paper preset": paper_preset},
+        lambda ours, theirs: ours <= theirs,
+    ),
+    Row(
+        "Two workers, steady state (paper preset, one thread each)",
+        "1.7 or more, given four cores",
+        lake,
+        {"two workers": two_workers, "one worker": one_worker},
+        lambda ours, theirs: abs(ours - theirs) < 0.02,  # they draw different dropout masks
+        "frames",
+        ("small",),
+    ),
+    Row(
+        "One live update",
+        "0.67 or more",
+        model_and_matches,
+        {"late in a match": late_update, "early in it": early_update},
+        sizes=("small",),
+    ),
+    Row(
+        "predict",
+        "0.5 or more",
+        model_and_matches,
+        {"Kingmaker": predict, "json.load": json_load},
+        lambda ours, theirs: 0.95 * theirs <= ours <= 1.02 * theirs,  # remakes are left out
+    ),
+]
