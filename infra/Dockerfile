@@ -1,0 +1,21 @@
+# One image for the command line, Spark, Ray and MLflow. On Linux, PyPI's PyTorch brings CUDA and NCCL with it.
+#   docker build -f infra/Dockerfile -t kingmaker .
+FROM python:3.11-slim-bookworm
+
+# Spark's scripts need procps, LightGBM libgomp1, and KubeRay's probes wget.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libgomp1 openjdk-17-jre-headless procps wget \
+    && rm -rf /var/lib/apt/lists/*
+
+RUN --mount=target=/source pip install --no-cache-dir --constraint /source/infra/constraints.txt /source
+
+RUN useradd --create-home --uid 1000 kingmaker
+USER 1000
+WORKDIR /home/kingmaker
+ENV HOME=/home/kingmaker \
+    MLFLOW_DISABLE_TELEMETRY=true \
+    RAY_USAGE_STATS_ENABLED=0
+RUN python -c "from pathlib import Path; from training.ray_node import quiet_home; quiet_home(Path.home())"
+COPY conf conf
+
+CMD ["kingmaker", "--help"]

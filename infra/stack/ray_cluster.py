@@ -1,0 +1,62 @@
+"""A Ray head with its job server, and a second node. Each has half the cores, and the head has any GPUs."""
+
+import hashlib
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Mapping
+from http.client import HTTPConnection
+from pathlib import Path
+
+from infra.stack.state import Stack
+from training.ray_node import private_network, quiet_home
+
+SERVERS = ("ray-head", "ray-node")
+
+
+def variables(stack: Stack) -> dict[str, str]:
+    return private_network(stack.secret("ray")) | {
+        "RAY_ADDRESS": f"127.0.0.1:{stack.port('ray')}",
+        "RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{stack.port('ray-jobs')}",
+    }
+
+
+def start(stack: Stack, environment: Mapping[str, str]) -> None:
+    environment = {**environment, **quiet_home(stack.folder / "ray")}
+
+    def launch(server: str, *arguments: str) -> None:
+        ports = ("dashboard-agent-listen-port", "min-worker-port", "max-worker-port")
+        command = [
+            *(sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--node-ip-address=127.0.0.1"),
+            f"--num-cpus={max(1, (os.cpu_count() or 1) // 2)}",
+            "--object-store-memory=1000000000",
+            *(f"--{port}=0" for port in ports),
+            *arguments,
+        ]
+        stack.start(server, command, environment)
+        stack.wait(server, lambda: _alive_nodes(stack) > SERVERS.index(server))
+
+    launch(
+        "ray-head",
+        "--head",
+        f"--port={stack.port('ray')}",
+        f"--dashboard-port={stack.port('ray-jobs')}",
+        f"--ray-client-server-port={stack.port('ray-client')}",
+        f"--temp-dir={session_folder(stack)}",
+        "--disable-usage-stats",
+    )
+    launch("ray-node", f"--address={environment['RAY_ADDRESS']}", "--num-gpus=0")
+
+
+def session_folder(stack: Stack) -> Path:
+    """Ray's logs and sockets. A socket's path has at most 107 bytes, so it cannot lie in the stack's folder."""
+    return Path(tempfile.gettempdir(), f"kingmaker-ray-{hashlib.sha256(bytes(stack.folder)).hexdigest()[:8]}")
+
+
+def _alive_nodes(stack: Stack) -> int:
+    connection = HTTPConnection("127.0.0.1", stack.port("ray-jobs"), timeout=60)
+    connection.request("GET", "/api/v0/nodes", headers={"Authorization": f"Bearer {stack.secret('ray')}"})
+    response = connection.getresponse()
+    nodes = json.load(response)["data"]["result"]["result"] if response.status == 200 else []
+    return sum(node["state"] == "ALIVE" for node in nodes)

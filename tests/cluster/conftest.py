@@ -1,0 +1,57 @@
+import os
+import sysconfig
+import venv
+
+import pytest
+
+from pipelines import paths
+from pipelines.jobs.etl import etl
+from pipelines.jobs.runner import InProcess
+from tests import dumps
+from tests.cluster.servers import servers
+
+
+def _bare_python(folder):
+    venv.create(folder, symlinks=True)
+    packages = next(folder.glob("lib/*/site-packages"))
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))  # whose own .pth files are not read
+    return folder / "bin" / "python"
+
+
+@pytest.fixture(scope="session")
+def node_python(tmp_path_factory):
+    """Another machine's Python: it has the libraries, but not Kingmaker."""
+    return _bare_python(tmp_path_factory.mktemp("node"))
+
+
+@pytest.fixture
+def client_python(tmp_path):
+    return _bare_python(tmp_path / "client")
+
+
+@pytest.fixture(scope="session")
+def raw(tmp_path_factory):
+    folder = dumps.save_riot(tmp_path_factory.mktemp("raw"), range(120))
+    for number in range(6):
+        dumps.save_tick_dump(folder / "比赛 #1", *dumps.tick_dump(number))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def lake(raw, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lake")
+    etl([raw], folder, runner=InProcess())
+    return folder
+
+
+@pytest.fixture(scope="module")
+def stack(request, node_python):
+    """The module's SERVICES, which this process is also pointed at."""
+    with servers(node_python, *request.module.SERVICES) as started, pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("AWS_", "MLFLOW_"))]:
+            patch.delenv(name)
+        for name, value in started.env.items():
+            if name.startswith(("AWS_", "MLFLOW_")):
+                patch.setenv(name, value)
+        yield started
+        paths._filesystem.cache_clear()
