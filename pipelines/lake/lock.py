@@ -60,7 +60,7 @@ def _leased(filesystem: fs.FileSystem, root: str) -> Iterator[Callable[[], None]
         leases = {info.path: info.mtime.timestamp() for info in filesystem.get_file_info(fs.FileSelector(folder))}
         now = leases.pop(own)
         if any(now - written < LEASE_S for written in leases.values()):
-            raise _busy(root)
+            raise _busy(root, f", or for {LEASE_S:.0f} s if it was killed")
         for stale in leases:
             filesystem.delete_file(stale)
         yield check
@@ -71,5 +71,5 @@ def _leased(filesystem: fs.FileSystem, root: str) -> Iterator[Callable[[], None]
             filesystem.delete_file(own)
 
 
-def _busy(root: str) -> KingmakerError:
-    return KingmakerError(f"another run is writing to {root}; wait for it to end")
+def _busy(root: str, otherwise: str = "") -> KingmakerError:
+    return KingmakerError(f"another run is writing to {root}; wait for it to end{otherwise}")
