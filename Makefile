@@ -6,8 +6,9 @@ OUT ?= data/lake
 DATA ?= $(OUT)
 MODEL ?= joint
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+from_conda_forge = $(CONDA) create --quiet --yes --prefix "$(CURDIR)/$(VENV)/$(1)" --override-channels -c conda-forge $(2) >&2
 
-.PHONY: help install java etl train submit demo test test-cluster bench lock
+.PHONY: help install java servers stack-up stack-down etl train submit demo test test-cluster bench lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-19s %s\n", $$1, $$2}'
@@ -25,10 +26,15 @@ $(VENV)/installed: pyproject.toml infra/constraints.txt
 
 java: $(VENV)/installed
 ifneq ($(CONDA),)
-	@$(BIN)/python -m pipelines.jobs.java 2> /dev/null \
-		|| $(CONDA) create --quiet --yes --prefix $(abspath $(VENV))/java --override-channels --channel conda-forge openjdk=17 >&2
+	@$(BIN)/python -m pipelines.jobs.java 2> /dev/null || $(call from_conda_forge,java,openjdk=17)
 endif
 	@$(BIN)/python -m pipelines.jobs.java
+
+# SeaweedFS and PostgreSQL, where the machine has none.
+servers: $(VENV)/installed
+ifneq ($(CONDA),)
+	@missing=$$($(BIN)/python -m infra.stack.programs); test -z "$$missing" || $(call from_conda_forge,servers,$$missing)
+endif
 
 etl: install ## Read RAW="FILES..." into the lake OUT
 	@$(BIN)/kingmaker etl $(RAW) --out "$(OUT)" $(ARGS)
@@ -42,13 +48,19 @@ submit: $(VENV)/installed ## The same training, through `ray job submit`
 demo: install ## Simulate matches, build a lake, train and play
 	@$(BIN)/kingmaker demo $(ARGS)
 
-test: install ## Run ruff, mypy and pytest
+stack-up: install servers ## Start real servers on loopback: SERVICES="s3 mlflow spark ray"
+	@$(BIN)/python -m infra.stack up $(SERVICES)
+
+stack-down: $(VENV)/installed ## Stop them, and keep their data
+	@$(BIN)/python -m infra.stack down $(SERVICES)
+
+test: install servers ## Run ruff, mypy and pytest
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest $(ARGS)
 
-test-cluster: install ## Run the slow tests on real servers
+test-cluster: install servers ## Run the slow tests on real servers
 	$(BIN)/pytest -m cluster $(ARGS)
 
 bench: install ## Time Kingmaker beside its baselines
