@@ -26,13 +26,19 @@ def run(args: argparse.Namespace, config: "Config") -> None:
     from pipelines.errors import KingmakerError
     from pipelines.progress import notice
     from training.evaluation import as_json, evaluate, save_evaluation
-    from training.registry import load_model
+    from training.registry import NotRegisteredError, load_model
 
     request, *others = requests_of(args, config)
     if others:
         raise KingmakerError("evaluate takes one --hero at a time")
     if args.folds is None and not args.sizes:
-        model = load_model(args.kind, args.model, request.game, request.mode, request.hero)
+        try:
+            model = load_model(args.kind, args.model, request.game, request.mode, request.hero)
+        except NotRegisteredError:
+            if args.model or request.hero is None:
+                raise
+            notice(f"Hero {request.hero} has no policy of its own, so the one for all heroes is scored on it")
+            model = load_model(args.kind, None, request.game, request.mode)
         evaluation = evaluate(model, request, args.split)
     elif args.kind == "rating" or args.model or args.folds is None or (args.sizes and args.kind != "joint"):
         raise KingmakerError("--folds refits the joint model or the policy, with no --model; --sizes is for the first")

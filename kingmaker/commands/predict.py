@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: "Config") -> None:
-    from pyarrow import csv
+    from pyarrow import compute, csv
 
     from kingmaker.output import write_table, writer_of
     from kingmaker.predictions import predictions
@@ -42,4 +42,6 @@ def run(args: argparse.Namespace, config: "Config") -> None:
         write_table(table, args.out)
         notice(f"Wrote {len(table):,} rows for {len(matches):,} match{'es' * (len(matches) > 1)} to {args.out}")
     else:
+        # A spreadsheet would run an id that starts like a formula.
+        table = table.set_column(0, "match_id", compute.replace_substring_regex(table[0], r"^(\s*[-=+@])", r"'\1"))
         csv.write_csv(table, sys.stdout.buffer, csv.WriteOptions(quoting_header="none"))

@@ -1,5 +1,6 @@
 """Training and running the joint model."""
 
+import contextlib
 import dataclasses
 import json
 import statistics
@@ -67,10 +68,8 @@ def _curve(plan, target=0.0):
                 raise _Reached
         started += time.perf_counter() - paused
 
-    try:
+    with contextlib.suppress(_Reached):
         fit(plan, on_progress=score)
-    except _Reached:
-        pass
     return curve
 
 
@@ -97,12 +96,12 @@ def _on_workers(data, clock, workers):
 
     plan, seen = _plan(data, "paper", steps=WORKER_STEPS + 10, validations=1), {}
     plan.validation = None
-    with tempfile.TemporaryDirectory() as out:
-        with Cluster(RayConfig(workers=workers, threads=1, gpu=False, logs=out)) as cluster:
-            cluster.start()
-            from training.distributed import fit_on_cluster
+    config = RayConfig(workers=workers, threads=1, gpu=False, logs=str(WORK / "logs"))
+    with tempfile.TemporaryDirectory() as out, Cluster(config) as cluster:
+        cluster.start()
+        from training.distributed import fit_on_cluster
 
-            fit_on_cluster(plan, cluster, out, lambda at: seen.setdefault(at.step, (time.perf_counter(), at.loss)))
+        fit_on_cluster(plan, cluster, out, lambda at: seen.setdefault(at.step, (time.perf_counter(), at.loss)))
     clock.seconds = seen[WORKER_STEPS + 10][0] - seen[10][0]
     clock.units = WORKER_STEPS * plan.schedule.batch_size
     return seen[WORKER_STEPS + 10][1]

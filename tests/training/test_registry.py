@@ -116,9 +116,10 @@ SERVE = """
 import json, sys, mlflow
 from mlflow.pyfunc import scoring_server
 model = mlflow.pyfunc.load_model("models:/kingmaker-lol-joint@champion")
+schema = model.metadata.get_input_schema()
 def ask(body):
     try:
-        reply = scoring_server.invocations(json.dumps(body), "application/json", model, model.metadata.get_input_schema())
+        reply = scoring_server.invocations(json.dumps(body), "application/json", model, schema)
         return json.loads(reply.response)["predictions"]
     except mlflow.MlflowException as error:
         return [error.get_http_status_code(), error.message[-200:]]

@@ -1,4 +1,4 @@
-"""Scores of win probabilities, with intervals from resampling whole matches, since a match's frames share one result."""
+"""Scores of win probabilities. Intervals come from resampling whole matches, whose frames share one result."""
 
 from functools import cached_property
 from typing import Any

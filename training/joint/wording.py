@@ -24,8 +24,8 @@ def identity(model: Joint) -> Figures:
 def summary(figures: Figures) -> str:
     low, high = figures["intervals"]["log_loss"]
     heading = (
-        f"{GAMES[figures['game']].title} {figures['mode']}, {figures['preset']} preset, on {figures['frames']:,} frames "
-        f"of {figures['matches']:,} matches: log loss {figures['log_loss']:.4f} (95%: {low:.4f} to {high:.4f})"
+        f"{GAMES[figures['game']].title} {figures['mode']}, {figures['preset']} preset, on {figures['frames']:,} "
+        f"frames of {figures['matches']:,} matches: log loss {figures['log_loss']:.4f} (95%: {low:.4f} to {high:.4f})"
     )
     notes = [LINE_UPS_ONLY] if figures["line_ups_only"] else []
     return "\n\n".join([heading, *notes, text_table(comparison_rows(figures), _HEADERS)])
