@@ -1,7 +1,7 @@
 """Matches and models, from whatever names them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pipelines.errors import KingmakerError
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from training.model import Model
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | Match  # a file, folder, glob or archive; JSON; or a match
-Raw: TypeAlias = Source | Sequence[Source]
+Raw: TypeAlias = Source | Iterable[Source]
 Given: TypeAlias = "Model | str | os.PathLike[str] | None"  # a model, its URI or folder, or None for the champion
 
 SHOWN_REJECTS = 10
@@ -21,7 +21,7 @@ SHOWN_REJECTS = 10
 
 def matches_in(raw: Raw) -> list[Match]:
     """At least one match. What cannot be used is named in notices, or in the error if that is everything."""
-    sources = [raw] if isinstance(raw, str | os.PathLike | bytes | Match) else list(raw)
+    sources: list[Any] = [raw] if isinstance(raw, str | bytes | Mapping) or not isinstance(raw, Iterable) else list(raw)
     if odd := [each for each in sources if not isinstance(each, str | os.PathLike | bytes | Match)]:
         raise KingmakerError(f"give paths, matches or JSON documents as bytes, not a {type(odd[0]).__name__}")
     filed, rejects = read_matches([each for each in sources if isinstance(each, str | os.PathLike)])

@@ -65,7 +65,10 @@ def _text(advice: "Advice", picks: list[list[dict]], game: str, language: str) -
     ]
     for side, own in zip(sides, picks, strict=True):
         if own:
-            rows = [(each["hero_name"], f"{each['win_probability']:.1%}", signed(100 * each["change"], 1) + "%") for each in own]
+            rows = [
+                (each["hero_name"], f"{each['win_probability']:.1%}", signed(100 * each["change"], 1) + "%")
+                for each in own
+            ]
             headers = (words("page.best_next", team=side), words("page.swing_chance", team=side), words("page.change"))
             lines += ["", text_table(rows, headers)]
     return "\n".join(lines)

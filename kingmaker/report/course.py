@@ -77,7 +77,11 @@ class Course:
         """The match's own. A source that gives only running totals has each rise dated by the frame that shows it."""
         events = [event for event in self.match.events if event.team is not None]
         kinds = {event.kind for event in events}
-        counted = [("kill", None), ("tower", None), *(("objective", name) for name in GAMES[self.match.game].objectives)]
+        counted = [
+            ("kill", None),
+            ("tower", None),
+            *(("objective", name) for name in GAMES[self.match.game].objectives),
+        ]
         for kind, name in counted:
             if kind not in kinds:
                 totals = np.fmax.accumulate(self.view.sides(name or f"{kind}s"), 1)

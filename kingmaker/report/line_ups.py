@@ -56,7 +56,9 @@ class LineUps:
             "synergies": _strongest(synergies),
             "counters": _strongest(counters),
             "t_s": self._times_s.round().tolist(),
-            "power": [[(name, [round(x, 2) for x in self._power[row].tolist()]) for name, row in side] for side in sides],
+            "power": [
+                [(name, [round(x, 2) for x in self._power[row].tolist()]) for name, row in side] for side in sides
+            ],
         }
 
 

@@ -33,7 +33,9 @@ def play(match: Match, policy: "Policy | None", cast: Cast) -> Context | None:
         "names": [cast.words(f"scenes.{scene}") for scene in SCENES],
         "heroes": [(cast.units[each.player.unit], each.player.team, _scenes(each, steps)) for each in heroes],
     }
-    played = [each for each in heroes if policy and policy.spec.intents and policy.spec.hero in (None, each.player.hero)]
+    played = [
+        each for each in heroes if policy and policy.spec.intents and policy.spec.hero in (None, each.player.hero)
+    ]
     maps = _intents(match, policy, played) if policy and played else []
     return {
         "scenes": scenes,

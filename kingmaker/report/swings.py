@@ -87,7 +87,9 @@ def _credit(course: Course, cast: Cast, team: int, first: int, last: int) -> str
     gains = {name: points * (1 - 2 * team) for name, points in course.change(first, last).items()}
     largest = sorted(gains, key=gains.__getitem__, reverse=True)[:3]
     parts = [
-        cast.words("swing.part", group=cast.words(f"groups.{name}").lower(), points=signed(gains[name], int(gains[name] < 1)))
+        cast.words(
+            "swing.part", group=cast.words(f"groups.{name}").lower(), points=signed(gains[name], int(gains[name] < 1))
+        )
         for name in largest
         if gains[name] >= gains[largest[0]] / 5
     ]

@@ -44,11 +44,12 @@ class Episode:
         if not len(times):
             return
         self._new.append(piece)
+        first_ms, last_ms = int(times.min()), int(times.max())
         # A side's first command turns its earlier ticks from unrecorded to idle.
         acting = self._acting.union(np.unique(packed["hero_team"][packed["hero_action"] >= 0]).tolist())
-        standing = np.count_nonzero(_is_building(packed) & (packed["hp"] > 0) & (packed["t_ms"] == times[-1]))
-        self._stale |= bool(times[0] <= self._used_ms) or acting != self._acting or piece.finished or self.finished
-        self._due |= self._stale or standing != self._standing or bool(times[-1] > len(self._frames) * FRAME_MS)
+        standing = np.count_nonzero(_is_building(packed) & (packed["hp"] > 0) & (packed["t_ms"] == last_ms))
+        self._stale |= first_ms <= self._used_ms or acting != self._acting or piece.finished or self.finished
+        self._due |= self._stale or standing != self._standing or last_ms > len(self._frames) * FRAME_MS
         self._acting, self._standing = acting, standing
 
     def refresh(self) -> tuple[Match, pa.Table] | None:

@@ -1,6 +1,7 @@
 """The records that have come to a file or folder since the last look."""
 
 import codecs
+import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
@@ -9,8 +10,7 @@ from kingmaker.watch.tail import Tail, is_whole
 from pipelines import limits
 from pipelines.errors import KingmakerError, Rejected
 from pipelines.raw.listing import RawFile, list_files
-from pipelines.raw.records import _document as document_contents
-from pipelines.raw.records import file_records
+from pipelines.raw.records import file_records, text_contents
 from pipelines.sources import kaiwu
 from pipelines.sources.record import Record
 
@@ -21,20 +21,13 @@ class Arrival(NamedTuple):
     running: bool = False  # the newest steps of the episode that a Kaiwu log is in the middle of
 
 
-class _Log(kaiwu.Log):
-    def drain(self) -> Iterator[Record]:
-        if self._episode:
-            yield self._episode.record()
-            self._episode._blocks.clear()
-
-
 class Files:
     """A file of lines is read on from where it was left, and any other is read again when it changes."""
 
     def __init__(self, locations: Sequence[str], leave_out: str | None = None) -> None:
         self._locations, self._leave_out = locations, leave_out
         self._seen: dict[str, RawFile] = {}
-        self._logs: dict[str, tuple[Tail, _Log]] = {}
+        self._logs: dict[str, tuple[Tail, kaiwu.Log]] = {}
         self._doubts: dict[str, list[Arrival]] = {}
 
     def arrivals(self) -> Iterator[Arrival]:
@@ -76,9 +69,9 @@ class Files:
                 yield Arrival(path, found)
 
     def _new_lines(self, stream: BinaryIO, path: str) -> Iterator[Arrival]:
-        tail, log = self._logs.setdefault(path, (Tail(), _Log(path)))
-        for line in tail.lines(stream):
-            for found in document_contents(line, path):
+        tail, log = self._logs.setdefault(path, (Tail(), kaiwu.Log(path)))
+        with contextlib.closing(tail.lines(stream)) as lines:
+            for found in (found for line in lines for found in text_contents(line, path)):
                 for each in (found,) if isinstance(found, Record | Rejected) else log.add(found):
                     yield Arrival(path, each)
         yield from (Arrival(path, record, running=True) for record in log.drain())

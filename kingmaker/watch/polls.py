@@ -41,7 +41,9 @@ class Polls:
         """The matches that the records since the last call may have changed, in the order in which those came."""
         changed, self._changed = list(self._changed), {}
         ids = list(self._kept) if changed and "" in self._kept else changed
-        matches, rejects = matches_of(each for id in ids for alike in self._kept[id].values() for each in alike.values())
+        matches, rejects = matches_of(
+            each for id in ids for alike in self._kept[id].values() for each in alike.values()
+        )
         order = {match_id: place for place, match_id in enumerate(self._kept)}
         matches.sort(key=lambda match: order.get(match.match_id, 0))
         return matches, [reject for reject in rejects if reject.reason != "duplicate"]

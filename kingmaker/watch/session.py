@@ -15,6 +15,9 @@ from kingmaker.watch.ticker import Ticker, json_lines
 from pipelines.errors import KingmakerError
 from pipelines.paths import absolute
 from pipelines.progress import notice
+from pipelines.raw.listing import list_files
+from pipelines.raw.records import file_records
+from pipelines.sources.record import Record
 
 PAUSE_S = 0.5  # between looks at the files
 
@@ -33,7 +36,7 @@ def watch(
 ) -> None:
     if out:
         writer_of(out)
-        if absolute(out) in map(absolute, paths):
+        if absolute(out) in map(absolute, paths) or (out.exists() and _holds_matches(out)):
             raise KingmakerError(f"--out would overwrite the input {out}; choose another name")
     feed = Feed(paths, model, absolute(out) if out else None)
     lines = json_lines if as_json else Ticker(language, hero_list).lines
@@ -64,3 +67,7 @@ def watch(
             if until_end and feed.courses and list(feed.courses.values())[-1].match.finished:
                 return
             time.sleep(PAUSE_S)
+
+
+def _holds_matches(path: Path) -> bool:
+    return any(isinstance(found, Record) for file in list_files([path]) for _, found in file_records(file))

@@ -1,7 +1,7 @@
 """The new lines of a file that is still being written."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import BinaryIO
 
 import msgspec
@@ -21,7 +21,7 @@ class Tail:
         """False once the file has been cut short or replaced."""
         return self._marks_of(file) == self._marks
 
-    def lines(self, file: BinaryIO) -> Iterator[bytes]:
+    def lines(self, file: BinaryIO) -> Generator[bytes, None, None]:
         """A last line with no line end is held back until it is whole JSON."""
         file.seek(self._offset)
         try:
@@ -46,8 +46,9 @@ class Tail:
 
 
 def is_whole(line: bytes) -> bool:
+    """One JSON document, or several end to end as `curl >>` leaves them."""
     try:
-        msgspec.json.decode(line, type=msgspec.Raw)
+        msgspec.json.Decoder(msgspec.Raw).decode_lines(line)
     except (msgspec.DecodeError, RecursionError):
         return False
     return line[:1] in (b"{", b"[")

@@ -6,7 +6,7 @@ const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seco
 const signed = (points) => (points < 0 ? "−" : "+") + Math.abs(points).toFixed(1);
 // Plotly reads a subset of HTML in any text, links included.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const axis = (more) => ({ fixedrange: true, zeroline: false, gridcolor: GRID, automargin: false, ...more });
+const axis = (more) => ({ fixedrange: true, zeroline: false, ticks: "", gridcolor: GRID, automargin: false, ...more });
 
 function timeAxis(end, ticks, more) {
   const step = 60 * ([1, 2, 5, 10, 20].find((minutes) => end / (60 * minutes) <= ticks) ?? 60);
@@ -68,7 +68,7 @@ const FIGURES = {
       font: { color: INK, size: small ? 11 : 14 },
       ...{ x: (start + stop) / 2, y: chance[t_s.indexOf(stop)] > 50 ? 14 : 86, showarrow: false },
     });
-    const band = ([x0, x1]) => ({ type: "rect", x0, x1, y0: 0, y1: 100, fillcolor: "#ffffff12", line: { color: PANEL, width: 1 }, layer: "below" });
+    const band = ([x0, x1]) => ({ type: "rect", x0, x1, y0: 0, y1: 100, fillcolor: "#ffffff12", line: { color: PANEL, width: 3 }, layer: "below" });
     return [
       [...twoTone(t_s, chance, 50, small ? 2 : 3), ...marks, hovered(t_s, chance, told)],
       {
@@ -94,8 +94,9 @@ const FIGURES = {
       {
         margin: { l: 24, r: 4, t: 6, b: 20 },
         hovermode: "x",
-        xaxis: timeAxis(t_s.at(-1), width / 55, { showticklabels: true, showspikes: false }),
-        yaxis: axis({ range: [-1.04 * top, 1.04 * top], tickvals: [-top, 0, top], ticktext: [top, 0, top].map((each) => `${each} `) }),
+        shapes: [{ type: "line", x0: 0, x1: t_s.at(-1), y0: 0, y1: 0, line: { color: css("scene-5"), width: 1.5 } }],
+        xaxis: timeAxis(t_s.at(-1), width / 55, { showspikes: false }),
+        yaxis: axis({ range: [-1.2 * top, 1.04 * top], tickvals: [-top, 0, top], ticktext: [top, 0, top].map((each) => `${each} `) }),
       },
     ];
   },
@@ -107,7 +108,7 @@ const FIGURES = {
       mode: "lines",
       line: { color: css(`series-${index}`), width: 2.5, shape: "spline" },
     }));
-    const yaxis = axis({ range: [-reach, reach], zeroline: true, zerolinecolor: MUTED, tickformat: "+~g", ticksuffix: " ", nticks: 6 });
+    const yaxis = axis({ range: [-reach, reach], zeroline: true, zerolinecolor: MUTED, ticksuffix: " ", nticks: 6 });
     return [lines, { margin: { l: 34, r: 14, t: 6, b: 24 }, xaxis: timeAxis(t_s.at(-1), width / 80), yaxis }];
   },
 
