@@ -18,6 +18,7 @@ from pipelines.ticks import ACTIONS, COOLDOWNS, HERO
 from training.policy.arguments import IMPOSSIBLE, OFFSET
 from training.policy.batches import observed
 from training.policy.model import Policy
+from training.policy.network import Output
 
 __all__ = ["Agent", "Decisions", "LineUps"]
 
@@ -128,17 +129,16 @@ class Agent:
             return (*np.zeros((3, 0), np.int64), *np.zeros((2, 0), complex))
         policy, spec = self._policy, self._policy.spec
         output = policy.network(observed(observations))
-        corrections = policy.correction.shift(output) if self._corrected else {}
         usable = usable & (output.situation.bodies[:, : len(_KINDS), OFFSET : OFFSET + 2].abs().amax(2) <= 2).numpy()
         # [decisions, actions, candidates], and likewise kinds. A kind whose units the training data never named, for
         # want of their rows, is left to the engine to find.
         usable = usable[:, None] & (_among(ACTIONS, spec.friendly_actions)[:, None] | _HOSTILE)
         kinds = np.logical_or.reduceat(usable, _FIRST_OF_KIND, 2) | ~_among(TARGET_KINDS, spec.pointed_kinds)
         legal = legal & (kinds.any(2) | ~_among(ACTIONS, spec.target_required))
-        action = self._pick(output.action + corrections.get("action", 0), legal)
+        action = self._pick(self._scores("action", output.action, output), legal)
         arguments = policy.network.arguments(output.situation, torch.from_numpy(action)[:, None])
         usable, kinds = (each[np.arange(len(action)), action] for each in (usable, kinds))
-        kind = self._pick(arguments.target_kind[:, 0] + corrections.get("target_kind", 0), kinds)
+        kind = self._pick(self._scores("target_kind", arguments.target_kind[:, 0], output), kinds)
         kind = np.where(_among(ACTIONS, spec.targeted_actions)[action] & kinds.any(1), kind, -1)
         usable &= kind[:, None] == _KINDS
         slot = np.where(usable.any(1), self._pick(arguments.target_slot[:, 0], usable), -1)
@@ -146,6 +146,9 @@ class Agent:
         column, row = (self._refined(axis, wrap=False) for axis in arguments.aim_axes[:, 0].unbind(1))
         aim = (column + 0.5 + 1j * (row + 0.5)) / layout.AIM_CELLS - (0.5 + 0.5j)
         return action, kind, slot, np.exp(1j * turn), aim
+
+    def _scores(self, head: str, logits: Tensor, output: Output) -> Tensor:
+        return self._policy.correction({head: logits}, output)[head] if self._corrected else logits
 
     def _pick(self, logits: Tensor, allowed: Array | None = None) -> Array:
         if self._temperature:

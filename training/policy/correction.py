@@ -12,34 +12,46 @@ from pipelines.ticks import ACTIONS
 from training.policy.intents import IntentHead
 from training.policy.network import Output, PolicySpec
 
+# The heads whose labels bear on a tick's chance of being kept, and how much the network's own logits count. It learns
+# mostly from fights, while most natural ticks are walks.
+CORRECTED = {"action": 0.6, "target_kind": 1.0, "local_intent": 0.6, "global_intent": 0.4}
 SHIFTED = {"action": len(ACTIONS), "target_kind": len(TARGET_KINDS), "local_intent": LOCAL_CELLS**2}
-# The heads whose labels bear on a tick's chance of being kept, through its action and scene.
-CORRECTED = (*SHIFTED, "global_intent")
-# The network learns its goals mostly from fights, while most natural ticks are walks, so its logits count for less.
-GOAL_TRUST = 0.4
+WIDTH = 96
+INPUTS = (*OWN_FEATURES, *HERO_FEATURES)
+# Timings and places where small differences matter. Waves of them let one dense layer see those.
+FINE = [
+    INPUTS.index(name)
+    for name in (
+        "streak", "streak_ticks", "swing_age", "swing_period", "swing_phase", "last_streak", "bout", "leg_age",
+        "pace_0", "pace_100", "pace_250", "pace_500", "pace_1000", "just_attack", "just_move", "just_none",
+        "since_attack", "since_move", "since_none", "since_skill1", "since_skill3", "since_recall", "since_hit_hero",
+        "since_hit_minion", "since_hit_tower", "hit_distance", "hit_dx", "hit_dy", "x", "y",
+    )
+]  # fmt: skip
+WAVES = (3, 7, 15)
 
 
 class Correction(nn.Module):
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__()
         self.dropout = spec.dropout
-        inputs = spec.sizes.trunk + len(OWN_FEATURES)
-        self.shifts = nn.Sequential(nn.Linear(inputs, 48), nn.ReLU(), nn.Linear(48, sum(SHIFTED.values())))
+        inputs = spec.sizes.trunk + len(INPUTS) + 2 * len(WAVES) * len(FINE)
+        self.shifts = nn.Sequential(nn.Linear(inputs, WIDTH), nn.ReLU(), nn.Linear(WIDTH, sum(SHIFTED.values())))
         if spec.intents:
-            self.goal_code = nn.Linear(len(OWN_FEATURES) + len(HERO_FEATURES), 96)
-            self.intent_heads = nn.ModuleDict({"global_intent": IntentHead(GLOBAL_CELLS, 96, 8)})
-
-    def shift(self, output: Output) -> dict[str, Tensor]:
-        """What to add to the logits of each head in SHIFTED."""
-        inputs = torch.cat([output.situation.hidden.detach(), output.situation.own], 1)
-        return dict(zip(SHIFTED, self.shifts(inputs).float().split(list(SHIFTED.values()), 1), strict=True))
+            self.goal_code = nn.Linear(len(INPUTS), WIDTH)
+            self.intent_heads = nn.ModuleDict({"global_intent": IntentHead(GLOBAL_CELLS, WIDTH, 8)})
 
     def forward(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
         """The corrected form of those of `logits` that need it."""
-        natural = {name: logits[name].detach() + shift for name, shift in self.shift(output).items() if name in logits}
-        if output.intents:
-            code = self.goal_code(torch.cat([output.situation.own, output.own_hero], 1)).relu()
-            code = functional.dropout(code, self.dropout, self.training)
-            goal = self.intent_heads["global_intent"](code, output.marks)
-            natural["global_intent"] = GOAL_TRUST * logits["global_intent"].detach() + goal.float()
-        return natural
+        own = torch.cat([output.situation.own, output.own_hero], 1)
+        angles = torch.cat([own[:, FINE] * wave for wave in WAVES], 1)
+        inputs = torch.cat([output.situation.hidden.detach(), own, angles.sin() / 2, angles.cos() / 2], 1)
+        shifts = dict(zip(SHIFTED, self.shifts(inputs).split(list(SHIFTED.values()), 1), strict=True))
+        if "global_intent" in logits:
+            code = functional.dropout(self.goal_code(own).relu(), self.dropout, self.training)
+            shifts["global_intent"] = self.intent_heads["global_intent"](code, output.marks)
+        return {
+            name: CORRECTED[name] * logits[name].detach() + shift.float()
+            for name, shift in shifts.items()
+            if name in logits
+        }

@@ -15,6 +15,8 @@ from training.policy.correction import CORRECTED, Correction
 from training.policy.network import Network, Output, PolicySpec
 
 LEVEL_2 = ("move_direction", "target_kind", "target_slot", "aim_direction", "aim_position")
+# Weight decay as a share of the spec's `image_decay`, by part of a weight's name. Other weights have the schedule's.
+DECAYS = dict.fromkeys(("images", "intent_heads", "intent_units", "own_embedding", "goal"), 1.0) | {"shifts": 0.05}
 
 
 class Policy(Model):
@@ -97,16 +99,14 @@ class Policy(Model):
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Many samples share each goal, so the path to the intents memorises first, and is held back most."""
-        groups: dict[tuple[bool, bool, bool], list[Tensor]] = {}
+        groups: dict[tuple[float, float | None], list[Tensor]] = {}
         for name, each in self.named_parameters():
-            sees_planes = any(
-                part in name for part in ("images", "intent_heads", "intent_units", "own_embedding", "goal")
-            )
-            groups.setdefault((each.dim() == 1, sees_planes, "global_intent.maps" in name), []).append(each)
+            share = next((share for part, share in DECAYS.items() if part in name), None) if each.dim() > 1 else 0.0
+            groups.setdefault((0.03 if "global_intent.maps" in name else 1.0, share), []).append(each)
         return [
-            {"params": members, "lr_scale": 0.03 if is_map else 1.0}
-            | ({"weight_decay": 0.0 if is_bias else self.spec.image_decay} if is_bias or sees_planes else {})
-            for (is_bias, sees_planes, is_map), members in groups.items()
+            {"params": members, "lr_scale": scale}
+            | ({} if share is None else {"weight_decay": share * self.spec.image_decay})
+            for (scale, share), members in groups.items()
         ]
 
     def _logits(self, output: Output, batch: Batch) -> tuple[dict[str, Tensor], Arguments]:
