@@ -11,7 +11,7 @@ from training.policy.agent import Agent, LineUps
 
 
 def decisions_at(match: Match, model: Given, t_s: float | None) -> pa.Table:
-    """From the last tick at or before that time, and the history up to it. A policy for one hero plays only that hero."""
+    """From the last tick at or before that time, and all before it. A one-hero policy plays only that hero."""
     if match.ticks is None:
         raise KingmakerError(f"match {match.match_id} has no ticks, so there is no state for the policy to act on")
     policy, ticks = model_for("policy", model, match.game, match.mode), match.ticks

@@ -51,8 +51,8 @@ def advise(model: "Joint", question: Question, hero_list: str | None = None, lan
     names = HeroNames(model.spec.game, hero_list)
     blue, red, banned, blue_used, red_used, among = (_ids(heroes, names) for heroes in question)
     teams, used = (blue, red), (blue_used, red_used)
-    for side, team, earlier in zip(SIDES, teams, used, strict=True):
-        for hero in team:
+    for side, picked, earlier in zip(SIDES, teams, used, strict=True):
+        for hero in picked:
             if hero in banned or hero in earlier:
                 why = "is banned" if hero in banned else f"was already used by {side}"
                 raise KingmakerError(f"{side} cannot pick {names.name(hero)}, who {why}")
@@ -71,7 +71,7 @@ def advise(model: "Joint", question: Question, hero_list: str | None = None, lan
                 for hero, own in sorted(zip(heroes, chances, strict=True), key=lambda pick: -pick[1])
             ]
     picks = pa.Table.from_pylist([dict(zip(PICKS.names, row, strict=True)) for row in rows], PICKS)
-    blue_names, red_names = ([names.name(hero, language) for hero in team] for team in teams)
+    blue_names, red_names = ([names.name(hero, language) for hero in picked] for picked in teams)
     return Advice(blue_names, red_names, chance, picks)
 
 

@@ -57,7 +57,7 @@ class Course:
 
     @cached_property
     def points(self) -> dict[str, Array]:
-        """The parts in percentage points. They add up to blue's chance less 50 or, in the paper preset, to all of it."""
+        """The parts in percentage points. They sum to blue's chance less 50 or, in the paper preset, to all of it."""
         rate = self._rate(self.chance - 0.5, self._total, 0.5)
         return {name: part * rate for name, part in self.parts.items()}
 

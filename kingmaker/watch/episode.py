@@ -50,10 +50,10 @@ class Episode:
         standing = np.count_nonzero(_is_building(packed) & (packed["hp"] > 0) & (packed["t_ms"] == last_ms))
         self._stale |= first_ms <= self._used_ms or acting != self._acting or piece.finished or self.finished
         self._due |= self._stale or standing != self._standing or last_ms > len(self._frames) * FRAME_MS
-        self._acting, self._standing = acting, standing
+        self._acting, self._standing = acting, int(standing)
 
     def refresh(self) -> tuple[Match, pa.Table] | None:
-        """The match and its frames, if they may have changed. A frame waits for the next tick, which holds its action."""
+        """The match and its frames, if they may have changed. A frame waits for the tick with its actions."""
         if not self._due:
             return None
         self._all.append(_packed(self._new))
@@ -69,7 +69,7 @@ class Episode:
         table = table.slice(0, -(-int(times[-1]) // FRAME_MS))
         self._frames = table if stale else _with_scenes_of(self._frames, table)
         newest_ms = (len(table) - 1) * FRAME_MS
-        self._used_ms = int(times[min(np.searchsorted(times, newest_ms, "right"), len(times) - 1)])
+        self._used_ms = int(times[np.searchsorted(times[:-1], newest_ms, "right")])
         self._thinned, self.finished = [_thinned(piece, match, times, newest_ms - MARGIN_MS)], match.finished
         return (replace(match, ticks=None), self._frames) if len(times) > 1 and len(table) else None
 

@@ -27,6 +27,7 @@ class Episodes:
     def __init__(self) -> None:
         self._by_id: dict[str, Episode | None] = {}  # None once it has been let go
         self._unnamed: dict[str, Episode] = {}  # by the log's path, while too young to have their final ids
+        self._left: set[str] = set()  # those that their logs have moved on from
         self._loose: dict[tuple[str | None, str], Loose] = {}
 
     def add(self, arrival: Arrival, record: Record) -> Episode | None:
@@ -34,6 +35,7 @@ class Episodes:
         match_id = record.match.match_id
         if not match_id:
             return self._add_loose(record)
+        (self._left.discard if arrival.running else self._left.add)(match_id)
         episode = self._unnamed.pop(arrival.path, None)
         if record.provisional and arrival.running:
             episode = self._unnamed[arrival.path] = episode or Episode()
@@ -46,9 +48,9 @@ class Episodes:
         return episode
 
     def let_go(self) -> None:
-        """A log can hold any number of episodes, so of the finished ones only the last keeps its ticks."""
-        finished = [match_id for match_id, episode in self._by_id.items() if episode and episode.finished]
-        self._by_id |= dict.fromkeys(finished[:-1])
+        """A log can hold any number of episodes, so of those that are over only the last keeps its ticks."""
+        over = [name for name, episode in self._by_id.items() if episode and (episode.finished or name in self._left)]
+        self._by_id |= dict.fromkeys(over[:-1])
 
     def _add_loose(self, record: Record) -> Loose:
         signature = str(record.signature)

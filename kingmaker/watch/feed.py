@@ -12,7 +12,7 @@ from kingmaker.watch.episode import Episode
 from kingmaker.watch.episodes import Episodes
 from kingmaker.watch.files import Files
 from kingmaker.watch.polls import Polls
-from pipelines.errors import Rejected
+from pipelines.errors import KingmakerError, Rejected
 from pipelines.frames import frames
 from pipelines.match import Match
 from pipelines.progress import notice
@@ -32,6 +32,7 @@ class Feed:
         self.courses: dict[Hashable, Course] = {}  # in the order in which the matches began to arrive
         self._files, self._polls, self._episodes = Files(locations, leave_out), Polls(), Episodes()
         self._model = functools.cache(functools.partial(model_for, "joint", model))
+        self._unmodelled: dict[tuple[str, str], KingmakerError] = {}
         self._told: set[tuple[str, str]] = set()
 
     def updates(self) -> Iterator[Update]:
@@ -53,6 +54,10 @@ class Feed:
             self._tell(reject.path, reject.reason, reject.detail)
         for match in matches:
             yield from self._update((match.game, match.match_id), match, frames([match]))
+        for (game, mode), error in self._unmodelled.items():
+            if not self.courses:
+                raise error
+            self._tell(f"{game} {mode} matches", "no_model", str(error))
 
     def _refreshed(self, touched: dict[Episode, str]) -> Iterator[Update]:
         for episode, path in touched.items():
@@ -65,7 +70,12 @@ class Feed:
         self._episodes.let_go()
 
     def _update(self, key: Hashable, match: Match, table: pa.Table) -> Iterator[Update]:
-        model, before = self._model(match.game, match.mode), self.courses.get(key)
+        try:
+            model = self._model(match.game, match.mode)
+        except KingmakerError as error:  # one stray file of another game must not end a broadcast
+            self._unmodelled[match.game, match.mode] = error
+            return
+        before = self.courses.get(key)
         course = self.courses[key] = Course(match, model, table, model.predict(table))
         rows = _changed(before, course)
         ended = match.finished and not (before and before.match.finished)

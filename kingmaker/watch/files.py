@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
-from kingmaker.watch.tail import Tail, is_whole
+from kingmaker.watch.tail import Tail, documents_in
 from pipelines import limits
 from pipelines.errors import KingmakerError, Rejected
 from pipelines.raw.listing import RawFile, list_files
@@ -80,6 +80,5 @@ class Files:
 def _holds_lines(stream: BinaryIO, path: str) -> bool:
     stream.seek(0)
     first = stream.readline(limits.DOCUMENT_BYTES).removeprefix(codecs.BOM_UTF8).strip()
-    if path.lower().endswith((".jsonl", ".ndjson")):
-        return first[:1] in b"{["
-    return bool(stream.read(64).strip()) and is_whole(first)
+    count, named = documents_in(first), path.lower().endswith((".jsonl", ".ndjson"))
+    return count > 1 or (bool(stream.read(64).strip()) and (count == 1 or named))

@@ -3,10 +3,12 @@
 from collections.abc import Hashable
 
 import numpy as np
+from msgspec.structs import replace
 
 from pipelines.frames.grid import FRAME_MS
 from pipelines.match import Match
 from pipelines.reading import Reject, matches_of
+from pipelines.sources import riot
 from pipelines.sources.encoding import digest, encode
 from pipelines.sources.record import PIECE, Record
 
@@ -41,12 +43,18 @@ class Polls:
         """The matches that the records since the last call may have changed, in the order in which those came."""
         changed, self._changed = list(self._changed), {}
         ids = list(self._kept) if changed and "" in self._kept else changed
-        matches, rejects = matches_of(
-            each for id in ids for alike in self._kept[id].values() for each in alike.values()
-        )
+        kept = (each for match_id in ids for alike in self._kept[match_id].values() for each in alike.values())
+        matches, rejects = matches_of(kept)
         order = {match_id: place for place, match_id in enumerate(self._kept)}
         matches.sort(key=lambda match: order.get(match.match_id, 0))
-        return matches, [reject for reject in rejects if reject.reason != "duplicate"]
+        return list(map(_so_far, matches)), [reject for reject in rejects if reject.reason != "duplicate"]
+
+
+def _so_far(match: Match) -> Match:
+    """A Riot match goes on until its timeline is complete, though its match document may give the result away."""
+    if match.source == riot.NAME and (match.depth == "line_up" or match.recorded_ms is not None):
+        return replace(match, finished=False, winner=None, duration_ms=match.recorded_ms or 0)
+    return match
 
 
 def _likeness(record: Record) -> Hashable:

@@ -29,7 +29,7 @@ class Tail:
                 if len(raw) > limits.DOCUMENT_BYTES:
                     raise too_large()
                 line = raw.removeprefix(codecs.BOM_UTF8).strip()
-                if not raw.endswith(b"\n") and not is_whole(line):
+                if not raw.endswith(b"\n") and not documents_in(line):
                     break
                 self._offset += len(raw)
                 if line:
@@ -45,10 +45,9 @@ class Tail:
         return start + file.read(size)
 
 
-def is_whole(line: bytes) -> bool:
-    """One JSON document, or several end to end as `curl >>` leaves them."""
+def documents_in(line: bytes) -> int:
+    """How many JSON documents lie end to end in it, as `curl >>` leaves them; 0 unless all are whole."""
     try:
-        msgspec.json.Decoder(msgspec.Raw).decode_lines(line)
+        return len(msgspec.json.Decoder(msgspec.Raw).decode_lines(line)) if line.startswith((b"{", b"[")) else 0
     except (msgspec.DecodeError, RecursionError):
-        return False
-    return line[:1] in (b"{", b"[")
+        return 0

@@ -72,7 +72,7 @@ def assert_refused(address, *cases):
         assert answer.status_code == 400, answer.text
         assert cause in answer.json()["message"]
     assert requests.post(address, "{", headers={"Content-Type": "application/json"}).status_code == 400
-    assert requests.post(address, "{}").status_code == 415
+    assert requests.post(address, {"as": "a form"}).status_code == 415
     assert ask(address).status_code == 400
 
 

@@ -157,13 +157,16 @@ def test_polls_appended_with_no_line_ends(model_folder, tmp_path):
 def test_a_riot_timeline_that_is_fetched_again_and_again(v5, model_folder, tmp_path, capsys):
     match, timeline = dumps.riot(99, v5=v5)
     info, feed = timeline.get("info", timeline), Feed([str(tmp_path)], model_folder("lol"))
-    every, lengths = info["frames"], []
+    every, updates = info["frames"], []
     for count in range(2, len(every) + 1):
         info["frames"] = every[:count]
         dumps.save(tmp_path / "timeline" / "99.json", timeline)
         if count == 4:
             dumps.save(tmp_path / "99.json", match)
-        lengths += [len(update.course.frames) for update in feed.updates()]
+        updates += feed.updates()
+    lengths = [len(update.course.frames) for update in updates]
+    assert not any(update.ended or update.course.match.winner is not None for update in updates[:-2])
+    assert sum(update.ended for update in updates) == 1
     assert capsys.readouterr().err.count("missing_match") == 1
     assert lengths == sorted(lengths)
     assert len(lengths) > 8
@@ -180,12 +183,13 @@ def test_the_command_prints_each_frame_and_saves_predicts_table(model_folder, tm
     command = ["watch", str(tmp_path), "--model", model_folder("hok")]
     expected = kingmaker.predict(tmp_path, model_folder("hok"))
     capsys.readouterr()
+    dumps.save(tmp_path / "another game.json", dumps.opendota())
     assert main([*command, "--once", "--out", str(tmp_path / "live.parquet")]) == 0
     out, err = capsys.readouterr()
     blue = round(100 * expected["blue_win_probability"][2].as_py())
     assert f"1:00  AG [2J {blue:2}% – {100 - blue:2}% 战队2" in out
     assert out.splitlines()[-1] == "  6:40  Won by AG [2J"
-    assert err.count("Passed over") == err.count("notes.txt") == 1
+    assert [err.count(words) for words in ("Passed over", "notes.txt", "not of dota2")] == [2, 1, 1]
     assert pq.read_table(tmp_path / "live.parquet").equals(expected)
     assert main([*command, "--json", "--until-end", "--port", "0"]) == 0
     assert [json.loads(line) for line in capsys.readouterr().out.splitlines()] == expected.to_pylist()
