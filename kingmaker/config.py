@@ -92,11 +92,11 @@ def _assign(tree: dict[str, Any], path: list[str], text: str) -> None:
         raise KingmakerError(f"cannot read the value {text!r}: {error}") from error
 
 
-def _keys(kind: Any, prefix: str) -> list[str]:
+def setting_names(kind: Any = _ROOT, prefix: str = "") -> list[str]:
     return [
         key
         for name, child in _children(_without_none(kind)).items()
-        for key in _keys(child, f"{prefix}{name}.") or [prefix + name]
+        for key in setting_names(child, f"{prefix}{name}.") or [prefix + name]
     ]
 
 
@@ -114,7 +114,7 @@ def _refuse_unknown(tree: Any, kind: Any, prefix: str) -> None:
             while isinstance(value, dict) and value:
                 name, value = next(iter(value.items()))
                 key += f".{name}"
-            known = _keys(kind, prefix) + _keys(_ROOT, "")
+            known = setting_names(kind, prefix) + setting_names()
             same_name = [each for each in known if each.endswith(f".{name}")]
             nearest = difflib.get_close_matches(key, same_name or known, n=1, cutoff=0)[0]
             raise KingmakerError(f"there is no setting {key}; did you mean {nearest}?")
