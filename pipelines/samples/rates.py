@@ -1,6 +1,7 @@
 """The keep rates of the five down-sampling steps, from the census of a whole lake."""
 
 import math
+from typing import get_args
 
 import msgspec
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from pipelines.match import Array
 from pipelines.samples.census import class_counts
-from pipelines.samples.config import FilterConfig, SamplingConfig
+from pipelines.samples.config import Action, FilterConfig, SamplingConfig, Scene
 from pipelines.schemas import SCENES
 from pipelines.ticks import ACTIONS
 
@@ -105,8 +106,8 @@ def _quotas(budget: float, stock: Array, hero: int, config: SamplingConfig) -> A
     ratios = stock.copy()
     if config.balance_actions:
         for scene, listed in mix.actions.items():
-            ratios[SCENES.index(scene)] = [dict[str, float](listed).get(action, 1) for action in ACTIONS]
+            ratios[SCENES.index(scene)] = [listed.get(action, 1) for action in get_args(Action)]
     by_scene = (stock * (ratios > 0)).sum(1)
-    shares = np.array([dict[str, float](mix.scenes).get(scene, 1) for scene in SCENES])
+    shares = np.array([mix.scenes.get(scene, 1) for scene in get_args(Scene)])
     budgets = share_out(budget, shares if config.balance_scenes else by_scene, by_scene)
     return np.stack([share_out(*each) for each in zip(budgets, ratios, stock, strict=True)])

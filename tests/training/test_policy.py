@@ -129,8 +129,8 @@ def test_cross_validation_tests_each_match_once_and_never_trains_on_it(request_)
         assert train and validation and len(train) + len(validation) + len(test) == len(train | validation | test) == 5
         tested += test
     assert sorted(tested) == sorted(match.match_id for match in matches)
-    brief = dataclasses.replace(request_, settings=PolicyConfig(folds=2), train=TrainConfig(steps=2, validations=1))
-    assert task.evaluate(Policy(make_plan(request_).model.spec), brief, []).figures["matches"] == 12
+    brief = dataclasses.replace(request_, train=TrainConfig(steps=2, validations=1))
+    assert task.cross_validate(brief, 2).figures["matches"] == 12
     with pytest.raises(KingmakerError, match="9 folds need at least 9 matches"):
         next(folds(matches, 9, SamplingConfig(), None))
 
@@ -231,3 +231,24 @@ for rows in (1, 5):
     torch.testing.assert_close(policy(*(each[:rows] for each in inputs)), {k: v[:rows] for k, v in expected.items()})
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_catching_up_leaves_the_agent_as_if_it_had_watched_every_tick(policy):
+    match = match_of(skirmish(20, 200, 40))
+    watcher, latecomer = (Agent(policy, LineUps.of(match), np.ones((1, 10), bool)) for _ in range(2))
+    for tick in range(39):
+        watcher.act({name: values[20 * tick : 20 * tick + 20] for name, values in match.ticks.items()})
+    latecomer.catch_up({name: values[:-20] for name, values in match.ticks.items()})
+    np.testing.assert_equal(latecomer.act(live(match, 39)), watcher.act(live(match, 39)))
+
+
+def test_a_selection_without_training_or_validation_matches_is_still_scored(policy, request_):
+    nothing, test = (task.rows_of(request_, ids, None) for ids in ([], request_.match_ids("test")))
+    empty = baselines.Seen.of(nothing.at_most(batches.COLUMNS, 10))
+    fitted = {each.__name__: each(empty, empty) for each in (baselines.persistence, baselines.lightgbm)}
+    totals = scores.sums(policy, fitted, test, GAMES["hok"])
+    for name in fitted:
+        assert scores.figures(totals[totals["by"] == name])["heads"]["action"]["log_loss"] == pytest.approx(
+            math.log(10)
+        )
+    assert task.score(policy, request_, []) == math.inf

@@ -143,8 +143,8 @@ def _boosted(train: Seen, validation: Seen, head: str, varied: Array) -> Callabl
         "verbose": -1,
     }  # fmt: skip
     if (validation.labels[head] >= 0).any():
-        stop = [lgb.early_stopping(8, verbose=False, min_delta=1e-3)]
-        booster = lgb.train(settings, dataset(train), 400, [dataset(validation)], callbacks=stop)
+        stop = lgb.early_stopping(8, verbose=False, min_delta=1e-3)
+        booster = lgb.train(settings, dataset(train), 400, [dataset(validation)], callbacks=[stop])
     else:
         booster = lgb.train(settings, dataset(train), 40)
 

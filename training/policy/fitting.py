@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -173,7 +174,7 @@ def _logits(counts: Array, floor: float) -> torch.Tensor:
 def _continued(new: PolicySpec, start: Policy) -> Policy:
     """The network of `start` under the new data's scope, keeping all it knew. A new hero starts as the unknown one."""
     old = start.spec
-    joined = {
+    joined: dict[str, Any] = {
         name: tuple(sorted({*getattr(old, name), *getattr(new, name)}))
         for name in ("heroes", "actions", "targeted_actions", "friendly_actions", "pointed_kinds")
     }

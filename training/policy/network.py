@@ -77,10 +77,11 @@ class Network(nn.Module):
         self.hero_keys = nn.Linear(len(HERO_FEATURES), sizes.key)
         self.nearby_keys = nn.Linear(len(BODY), sizes.key)
         self.slot_keys = nn.Parameter(torch.randn(HEROES + len(NEARBY), sizes.key) * 0.1)
-        self.images = nn.ModuleList(ImageEncoder(side, sizes) for side in (layout.GLOBAL_PIXELS, layout.LOCAL_PIXELS))
+        images = [ImageEncoder(side, sizes) for side in (layout.GLOBAL_PIXELS, layout.LOCAL_PIXELS)]
+        self.images = nn.ModuleList(images)
         self.intent_heads, self.intent_units, self.intent_codes = nn.ModuleDict(), nn.ModuleDict(), nn.ModuleDict()
-        for (name, cells), image in zip(INTENTS.items(), self.images, strict=True) if spec.intents else ():
-            side, channels = image.first.side, sizes.convolutions[0][0]  # type: ignore[union-attr]
+        for (name, cells), image in zip(INTENTS.items(), images, strict=True) if spec.intents else ():
+            side, channels = image.first.side, sizes.convolutions[0][0]
             self.intent_heads[name] = IntentHead(cells, 2 * sizes.image, sizes.intent_rank)
             self.intent_units[name] = UnitScores(cells, 2 * sizes.image, side, channels)
             self.intent_codes[name] = nn.Linear(cells**2, sizes.intent_code)

@@ -1,6 +1,7 @@
 """The policy's part in `train`, `evaluate` and the registry."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import pandas as pd
 import pyarrow.compute as pc
@@ -57,8 +58,7 @@ def cross_validate(request: Request, count: int) -> Evaluation:
             torch.manual_seed(request.train.seed)
             plan = _plan(request, fold.train, fold.validation)
             plan.schedule = scheduled(plan.schedule, request.train)
-            model = fit(plan)
-            assert isinstance(model, Policy)
+            model = cast(Policy, fit(plan))
             calibrate(plan, request)
             parts.append(_judged(model, fold, request))
             progress.update()

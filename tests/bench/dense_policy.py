@@ -1,0 +1,114 @@
+"""Policy training on unit lists, and on dense planes from a DataLoader. It needs only PyTorch, NumPy and pyarrow."""
+
+import dataclasses
+import itertools
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+import torch
+from torch.utils.data import DataLoader, default_collate
+
+from pipelines.samples import layout
+from pipelines.samples.packing import pack
+from pipelines.ticks import ACTIONS
+from training.loop import fit
+from training.plan import Plan, Schedule
+from training.policy import batches
+from training.policy.model import Policy
+from training.policy.network import PolicySpec
+from training.policy.planes import PLANES, draw
+from training.policy.sizes import PRESETS
+from training.stream import Stream
+
+PIXELS = {"global_planes": layout.GLOBAL_PIXELS, "local_planes": layout.LOCAL_PIXELS}
+DRAWN_ROWS = 1024  # drawn beforehand and kept in memory, which is kinder to the baseline than reading them
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    files: list
+    steps: int
+    batch_size: int = 256
+    device: str = "cpu"
+    preset: str = "default"
+
+    def plan(self, precision):
+        torch.manual_seed(0)
+        model = Policy(PolicySpec(game="arena", sizes=PRESETS[self.preset], heroes=tuple(range(1, 21))))
+        stream = Stream.from_parquet(ds.dataset(self.files), batches.COLUMNS, batches.decode, collate=batches.collate)
+        return Plan(model, stream, None, Schedule(steps=self.steps, batch_size=self.batch_size, precision=precision))
+
+
+def write_random_samples(path, rows):
+    """Samples of a 5v5 game's size, for machines that cannot run the ETL."""
+    random = np.random.default_rng(0)
+    shapes = [
+        (10, len(layout.HERO_FEATURES)),
+        (len(layout.NEARBY), len(layout.BODY)),
+        (len(layout.OWN_FEATURES),),
+        (80, 4),
+    ]
+    heroes, nearby, own, units = (random.integers(1, 1024, (rows, *shape), np.int16) for shape in shapes)
+    units[..., 0] = random.integers(1, len(layout.PLANES), (rows, 80))
+    columns = pack(layout.Observations(random.integers(1, 21, (rows, 10), np.int32), heroes, nearby, own, units))
+    columns |= {head: random.integers(0, classes, rows) for head, classes in batches.HEADS.items()}
+    columns |= {
+        "action": np.array(ACTIONS)[columns["action"]],
+        "target_kind": np.array(layout.TARGET_KINDS)[np.array(layout.CANDIDATE_KINDS)[columns["target_slot"]]],
+    }
+    pq.write_table(pa.table(columns | {"weight": np.ones(rows, np.float32)}), path, 4096, compression="zstd")
+
+
+def with_planes(network, batch):
+    drawn = zip(PIXELS.items(), network.planes(network.units(batch)), strict=True)
+    return batch | {name: draw(units, len(batch["own"]), side, len(PLANES)) for (name, side), units in drawn}
+
+
+def loss_of(model, batch):
+    return sum(
+        term.weight * term.total / term.rows.clamp(min=1) for term in model.losses(batch).values() if term.weight
+    )
+
+
+def on_unit_lists(job, clock, precision="auto"):
+    """The loop of `kingmaker train`, reading Parquet. Returns the loss of the first samples at the first weights."""
+    warm = job.plan(precision)
+    loss = loss_of(warm.model, next(warm.train.in_order(64))).item()
+    fit(dataclasses.replace(warm, schedule=dataclasses.replace(warm.schedule, steps=3)), job.device)
+    clock.units = job.steps * job.batch_size
+    with clock:
+        fit(job.plan(precision), job.device)
+    return loss
+
+
+def on_dense_planes(job, clock):
+    plan = job.plan("float32")
+    drawn = with_planes(plan.model.network, next(plan.train.in_order(DRAWN_ROWS)))
+    rows = [{name: values[row] for name, values in drawn.items()} for row in range(len(drawn["own"]))]
+    loss = loss_of(plan.model, default_collate(rows[:64])).item()
+    on_gpu, steps = job.device == "cuda", max(job.steps // 5, 3)
+    rows = list(itertools.islice(itertools.cycle(rows), (steps + 2) * job.batch_size))
+    workers = {"num_workers": 4, "pin_memory": True, "multiprocessing_context": "fork"} if on_gpu else {}
+    loader = iter(DataLoader(rows, job.batch_size, shuffle=True, **workers))
+    model = plan.model.to(job.device)
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+
+    def learn(count):
+        for batch in itertools.islice(loader, count):
+            optimizer.zero_grad()
+            last = loss_of(model, {name: each.to(job.device, non_blocking=True) for name, each in batch.items()})
+            last.backward()
+            optimizer.step()
+        return last.item()
+
+    learn(2)
+    clock.units = steps * job.batch_size
+    with clock:
+        learn(steps)
+    return loss
+
+
+def close(ours, theirs):
+    return np.allclose(ours, theirs, rtol=1e-4, atol=1e-4)

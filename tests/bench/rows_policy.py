@@ -1,0 +1,152 @@
+"""The policy on one core, against the same network on dense planes. Both sides use float32."""
+
+import functools
+import itertools
+import time
+
+import numpy as np
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+from pipelines.lake.lake import Lake
+from pipelines.samples.layout import GLOBAL_PIXELS, LOCAL_PIXELS
+from tests.bench import dense_policy
+from tests.bench.dense_policy import Job, close, with_planes
+from tests.bench.harness import Row
+from tests.bench.rows_etl import _simulated, _with_lake
+from training.policy.agent import Agent, LineUps
+from training.policy.model import Policy
+from training.policy.network import PolicySpec
+from training.policy.planes import ImageEncoder, draw, points
+from training.policy.sizes import PRESETS
+
+
+def arena_lake():
+    return _with_lake(_simulated("ticks", 6))[1]
+
+
+def one_core(contender, given, clock):
+    torch.set_num_threads(1)
+    return contender(given, clock)
+
+
+def training_job(size):
+    return Job(Lake(arena_lake()).files("samples"), 60 if size == "small" else 300)
+
+
+class PaperShapes(nn.Module):
+    """The `paper` preset's encoders and trunk over 56 × 24 × 24, 60 × 31 × 31 and 2,334 numbers.
+
+    A plane has two channels, so the paper's 59 local ones become 60.
+    """
+
+    def __init__(self):
+        super().__init__()
+        sizes = PRESETS["paper"]
+        self.images = nn.ModuleList([ImageEncoder(GLOBAL_PIXELS, sizes, 28), ImageEncoder(LOCAL_PIXELS, sizes, 30)])
+        self.vector = nn.Linear(2334, sizes.trunk)
+        self.trunk = nn.Sequential(
+            nn.Linear(sizes.trunk + 2 * sizes.image, sizes.trunk), nn.ReLU(), nn.Linear(sizes.trunk, 10)
+        )
+
+    def forward(self, vector, *planes):
+        codes = [encoder(each, len(vector))[1] for encoder, each in zip(self.images, planes, strict=True)]
+        return self.trunk(torch.cat([self.vector(vector), *codes], 1).relu()).logsumexp(1).mean()
+
+
+def _views(units):
+    return points(units, None, GLOBAL_PIXELS), points(units, units[:, :1, 1:3], LOCAL_PIXELS)
+
+
+def at_paper_shapes(steps, clock, dense):
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    model, rows = PaperShapes(), 128 * steps
+    vector, units = torch.randn(rows, 2334), torch.randint(-1024, 1024, (rows, 100, 4))
+    units[..., 0] = torch.randint(1, 28, (rows, 100))
+    units[:, :30, 1:3] //= 4  # a third of them in the local view
+    whole, local = _views(units)
+    inputs = (draw(whole, rows, GLOBAL_PIXELS, 28), draw(local, rows, LOCAL_PIXELS, 30)) if dense else (units,)
+    optimizer, losses = torch.optim.AdamW(model.parameters(), 1e-4, fused=True), []
+    clock.units = 128
+    for vectors, *planes in DataLoader(TensorDataset(vector, *inputs), 128):
+        with clock:
+            optimizer.zero_grad()
+            loss = model(vectors, *(planes if dense else _views(*planes)))
+            loss.backward()
+            optimizer.step()
+        losses.append(loss.item())
+    return losses[0]
+
+
+def live_states(size):
+    """One match's raw states, for one hero, or for both teams of 50 such matches at once."""
+    lake = Lake(arena_lake())
+    (match,) = lake.matches("arena", lake.dataset("matches").to_table()["match_id"].to_pylist()[:1])
+    copies, seats, count = (1, 1, 1000) if size == "small" else (50, 10, 40)
+    ticks = {name: values for name, values in match.ticks.items() if name not in ("action", "target", "target_kind")}
+    edges = np.flatnonzero(np.diff(ticks["t_ms"]))[100 : 101 + count] + 1
+    states = [
+        {name: np.tile(values[low:high], copies) for name, values in ticks.items()}
+        | {"match": np.repeat(np.arange(copies, dtype=np.int32), high - low)}
+        for low, high in itertools.pairwise(edges)
+    ]
+    return LineUps.of(*[match] * copies), np.tile(np.arange(10) < seats, (copies, 1)), states
+
+
+def decisions(given, clock, dense):
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    line_ups, controlled, states = given
+    policy = Policy(PolicySpec(game="arena", sizes=PRESETS["default"], heroes=tuple(range(1, 21))))
+    if dense:
+        policy.network.register_forward_pre_hook(lambda network, inputs: with_planes(network, *inputs))
+    agent, seconds, headings = Agent(policy, line_ups, controlled), [], []
+    agent.act(states[0])
+    with clock:
+        for state in states[1:]:
+            start = time.perf_counter()
+            headings.append(agent.act(state).dx)
+            seconds.append(time.perf_counter() - start)
+    clock.units = sum(map(len, headings))
+    clock.notes["p99 of a call"] = f"{np.quantile(seconds, 0.99) * 1000:.1f} ms"
+    return np.concatenate(headings)
+
+
+def both(contender):
+    return {
+        "Kingmaker": functools.partial(contender, dense=False),
+        "dense planes": functools.partial(contender, dense=True),
+    }
+
+
+ROWS = [
+    Row(
+        "Policy training, one core",
+        "4 or more",
+        training_job,
+        {
+            "Kingmaker": functools.partial(one_core, dense_policy.on_unit_lists),
+            "dense planes": functools.partial(one_core, dense_policy.on_dense_planes),
+        },
+        close,
+        "samples",
+    ),
+    Row(
+        "Policy training at the paper's shapes, one core",
+        "report",
+        lambda size: 3 if size == "small" else 8,
+        both(at_paper_shapes),
+        close,
+        "samples",
+    ),
+    Row(
+        "Policy decisions from raw states, one core (small: one hero; large: 500 at once)",
+        "3 or more; p99 under 55 ms",
+        live_states,
+        both(decisions),
+        lambda ours, theirs: np.isclose(ours, theirs, atol=1e-3).mean() > 0.99,
+        "decisions",
+    ),
+]
