@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
 
 from pipelines.frames import frames
 from pipelines.match import Match
 from pipelines.progress import notice
+
+if TYPE_CHECKING:
+    from training.joint.model import Joint
 
 _BATCH = 500  # matches
 
@@ -21,7 +25,7 @@ def predictions(matches: Sequence[Match], uri: str | None = None) -> pa.Table:
         by_game[match.game, match.mode].append(match)
     tables = []
     for (game, mode), own in by_game.items():
-        model = load_model("joint", uri, game, mode)
+        model = cast("Joint", load_model("joint", uri, game, mode))
         if model.spec.line_ups_only:
             notice(f"The {game} model was trained on line-ups alone, so it predicts only before the game")
         elif bare := sum(match.depth == "line_up" for match in own):

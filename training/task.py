@@ -2,7 +2,7 @@
 
 import dataclasses
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, cast
@@ -72,7 +72,7 @@ class Evaluation:
     figures: dict[str, Any]  # what `evaluate --json` prints; its numbers also become MLflow metrics
     text: str  # what `evaluate` prints
     card: str = ""  # the model card, in Markdown
-    plots: dict[str, Callable[[], "Figure"]] = field(default_factory=dict)  # by file stem; drawn only when saved
+    plots: Mapping[str, Callable[[], "Figure"]] = field(default_factory=dict)  # by file stem; drawn only when saved
     summary: str = ""  # what `train` prints, if not all of `text`
 
 

@@ -15,6 +15,7 @@ from pyarrow import fs
 from pipelines.errors import KingmakerError
 from pipelines.lake.selection import Selection
 from pipelines.paths import absolute, resolve
+from training.ray_job import lasting
 from training.registry import model_name
 from training.task import Request
 from training.tracking import redacted, tracking_uri
@@ -45,7 +46,7 @@ class Workspace:
         decisive = {name: value for name, value in parameters(request).items() if "checkpoint" not in name}
         digest = hashlib.sha256(msgspec.json.encode([decisive, tracking_uri()], order="sorted")).hexdigest()
         name = model_name(request.kind, request.game, request.mode, request.hero)
-        return cls(f"{request.train.checkpoints}/{name}-{digest[:12]}")
+        return cls(f"{lasting(request.train.checkpoints)}/{name}-{digest[:12]}")
 
     def read(self) -> Record | None:
         try:
@@ -99,7 +100,7 @@ def parameters(request: Request) -> dict[str, str]:
 
 
 def flatten(tree: dict[Any, Any], separator: str = ".") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in tree.items():
         if isinstance(value, dict):
             flat |= {f"{name}{separator}{inner}": each for inner, each in flatten(value, separator).items()}

@@ -22,10 +22,11 @@ KNOTS = 15  # weights run straight between these many times
 SIDE_SPREAD = 0.12
 TREND_SPREADS = (1.0, 1.0, 0.35)  # of a weight's level, slope and bend over time, times its signal's own spread
 # A hero's worth has a level, a slope over time and an early part, times `hero_spread`; then a slope on each share.
-WORTH_SPREADS = (1.0, 2.5, 0.7)
-SHARE_SPREADS = (0.03, 0.02, 0.04)
+WORTH_SPREADS = (1.15, 2.8, 0.9)
+SHARE_SPREADS = (0.025, 0.018, 0.04)
 # Of what one standard deviation of a hero statistic adds to each of those.
-STYLE_SPREADS = (0.02, 0.02, 0.014, 0.009, 0.009, 0.009)
+STYLE_SPREADS = (0.018, 0.018, 0.012, 0.008, 0.008, 0.008)
+AMPLE_TIMELINES = 4000
 PAIR_UNIT = 0.1
 PAIR_FADE = 0.7  # as a match goes on, what the pairs do shows in the other groups
 SIGN = (1.0,) * 5 + (-1.0,) * 5
@@ -123,6 +124,16 @@ class Additive(nn.Module):
         """Each hero's worth with the game otherwise level, [heroes + 1, times], in log-odds."""
         worth = self.roster(statistics).worth[-1, :, : len(WORTH_SPREADS)]
         return worth @ _arc(time.clamp(0, LATEST)).T * self.temperature
+
+    def narrow(self, timelines: int) -> None:
+        """Few timelines get narrower priors on the finer points of heroes, whose true size they cannot reveal.
+
+        With none, a hero's three parts together have about the spread that its line-ups show.
+        """
+        ample = min(timelines / AMPLE_TIMELINES, 1) ** 0.6
+        self.style_spreads *= ample
+        self.worth_spreads[len(WORTH_SPREADS) :] *= ample
+        self.worth_spreads[: len(WORTH_SPREADS)] *= 0.6 + 0.4 * ample
 
     def surprise(self, start: dict[str, Tensor], pair_price: float) -> Tensor:
         """How far the parameters are from their prior's centre, `start` or else 0, as a negative log density.

@@ -20,8 +20,8 @@ from training.task import Request
 
 # With its frames looking ahead, a timeline has less noise than its result alone: each unit of `look_ahead` is worth
 # this many more line-ups. Its noise in the pairs, as a share of a line-up's variance, is smaller still.
-LOOK_AHEAD_WORTH = 2.0
-TIMELINE_NOISE = 0.25
+LOOK_AHEAD_WORTH = 1.8
+TIMELINE_NOISE = 0.45
 
 # A slope measured on n matches is off by about 1.6 / sqrt(n), and a fitted model's own by about 0.03: at this many
 # matches the two are equally to be trusted.
@@ -64,6 +64,7 @@ def plan_for(request: Request, train: Frames, validation: Frames) -> Plan:
     if isinstance(model.network, Additive):
         picks = np.bincount(spec.rows_of(line_ups.heroes).ravel(), minlength=len(spec.heroes) + 1)
         if not model.prior.start:
+            model.network.narrow(len(lengths))
             model.network.popularity[1:] = torch.from_numpy(picks[1:] / max(picks[1:].sum(), 1))
         # The largest pattern that chance alone leaves among 45 pairs a match, if each result is off by a half.
         noise = 0.5 * math.sqrt(45 * (bare + TIMELINE_NOISE * len(lengths)) * len(spec.heroes))
