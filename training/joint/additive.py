@@ -22,10 +22,10 @@ KNOTS = 15  # weights run straight between these many times
 SIDE_SPREAD = 0.12
 TREND_SPREADS = (1.0, 1.0, 0.35)  # of a weight's level, slope and bend over time, times its signal's own spread
 # A hero's worth has a level, a slope over time and an early part, times `hero_spread`; then a slope on each share.
-WORTH_SPREADS = (1.15, 2.8, 0.9)
+WORTH_SPREADS = (1.3, 3.2, 1.4)
 SHARE_SPREADS = (0.025, 0.018, 0.04)
 # Of what one standard deviation of a hero statistic adds to each of those.
-STYLE_SPREADS = (0.018, 0.018, 0.012, 0.008, 0.008, 0.008)
+STYLE_SPREADS = (0.014, 0.014, 0.01, 0.008, 0.008, 0.008)
 AMPLE_TIMELINES = 4000
 PAIR_UNIT = 0.1
 PAIR_FADE = 0.7  # as a match goes on, what the pairs do shows in the other groups
@@ -133,7 +133,7 @@ class Additive(nn.Module):
         ample = min(timelines / AMPLE_TIMELINES, 1) ** 0.6
         self.style_spreads *= ample
         self.worth_spreads[len(WORTH_SPREADS) :] *= ample
-        self.worth_spreads[: len(WORTH_SPREADS)] *= 0.6 + 0.4 * ample
+        self.worth_spreads[: len(WORTH_SPREADS)] *= 0.45 + 0.55 * ample
 
     def surprise(self, start: dict[str, Tensor], pair_price: float) -> Tensor:
         """How far the parameters are from their prior's centre, `start` or else 0, as a negative log density.
