@@ -2,30 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
 
+from kingmaker.inputs import Given, model_for
 from pipelines.frames import frames
 from pipelines.match import Match
 from pipelines.progress import notice
 
-if TYPE_CHECKING:
-    from training.joint.model import Joint
-
 _BATCH = 500  # matches
 
 
-def predictions(matches: Sequence[Match], uri: str | None = None) -> pa.Table:
-    """From the model at `uri`, or else each game's champion. A group that a game's model lacks is null."""
-    from training.registry import load_model
-
+def predictions(matches: Sequence[Match], given: Given = None) -> pa.Table:
+    """From the given model, or else each game's champion. A group that a game's model lacks is null."""
     by_game = defaultdict(list)
     for match in matches:
         by_game[match.game, match.mode].append(match)
     tables = []
     for (game, mode), own in by_game.items():
-        model = cast("Joint", load_model("joint", uri, game, mode))
+        model = model_for("joint", given, game, mode)
         if model.spec.line_ups_only:
             notice(f"The {game} model was trained on line-ups alone, so it predicts only before the game")
         elif bare := sum(match.depth == "line_up" for match in own):

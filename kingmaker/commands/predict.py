@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from kingmaker.config import Config
 
-SHOWN_REJECTS = 10
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("raw", nargs="+", metavar="RAW", help="files, folders, globs or archives")
@@ -22,21 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: "Config") -> None:
     from pyarrow import compute, csv
 
+    from kingmaker.inputs import matches_in
     from kingmaker.output import write_table, writer_of
     from kingmaker.predictions import predictions
-    from pipelines.errors import KingmakerError
     from pipelines.progress import notice
-    from pipelines.reading import read_matches
 
     if args.out:
         writer_of(args.out)
-    matches, rejects = read_matches(args.raw)
-    for reject in rejects[:SHOWN_REJECTS]:
-        notice(f"Left out {reject.path}: {reject.reason}: {reject.detail}")
-    if len(rejects) > SHOWN_REJECTS:
-        notice(f"Left out {len(rejects) - SHOWN_REJECTS:,} more")
-    if not matches:
-        raise KingmakerError(f"there is no usable match in {', '.join(args.raw[:3])}")
+    matches = matches_in(args.raw)
     table = predictions(matches, args.model)
     if args.out:
         write_table(table, args.out)

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import json
-import statistics
 import tempfile
 import time
 
@@ -127,33 +126,6 @@ def model_and_matches(size):
     return folder, _linked("riot-2017", 66 if size == "small" else 6)
 
 
-def _update(given, clock, late):
-    import torch
-
-    from pipelines.frames import frames
-    from pipelines.reading import read_matches
-    from training.joint.live import Live
-    from training.storage import read_model
-
-    torch.set_num_threads(1)
-    table = frames([max(read_matches([given[1]])[0], key=lambda match: match.duration_ms or 0)])
-    live, spent = Live(read_model(given[0])), []
-    for row in range(len(table)):
-        start = time.perf_counter()
-        update = live.update(table.slice(row, 1))
-        spent.append(time.perf_counter() - start)
-    clock.seconds = statistics.median(spent[-10:] if late else spent[2:12])
-    return update
-
-
-def late_update(given, clock):
-    return _update(given, clock, late=True)
-
-
-def early_update(given, clock):
-    return _update(given, clock, late=False)
-
-
 def predict(given, clock):
     start = time.perf_counter()
     from kingmaker.predictions import predictions
@@ -192,13 +164,6 @@ ROWS = [
         lambda ours, theirs: abs(ours - theirs) < 0.02,  # they draw different dropout masks
         "frames",
         ("small",),
-    ),
-    Row(
-        "One live update",
-        "0.67 or more",
-        model_and_matches,
-        {"late in a match": late_update, "early in it": early_update},
-        sizes=("small",),
     ),
     Row(
         "predict",

@@ -54,6 +54,7 @@ def _frames_of(documents: pd.Series) -> pa.Table:
     matches, rejects = read_documents(
         [each if isinstance(each, bytes) else msgspec.json.encode(each) for each in encoded]
     )
+    rejects = [reject for reject in rejects if reject.reason != "duplicate"]  # such as a repeated poll
     if rejects or not matches:
         causes = "; ".join(f"{reject.path}: {reject.reason}: {reject.detail}" for reject in rejects[:3])
         raise KingmakerError(causes or "the documents hold no match")
