@@ -15,6 +15,8 @@ from kingmaker.arena.contest import Contestant, Score, contest
 from kingmaker.arena.recovery import recovery
 from kingmaker.arena.simulate import simulate
 from kingmaker.config import Config
+from kingmaker.report.writer import write_report
+from pipelines.errors import KingmakerError
 from pipelines.games.arena import GAME
 from pipelines.jobs.etl import etl
 from pipelines.jobs.java import find_java
@@ -30,12 +32,14 @@ from training.run import Trained, train
 from training.task import Request
 from training.tracking import connect, embedded_store, redacted, tracking_uri
 
-STAGES = 5
+STAGES = 6
 OPPONENTS = ("novice", "mixed")
 
 
 def demo(out: str, config: Config) -> str:
     """Returns the results, as text."""
+    if "://" in out:
+        raise KingmakerError(f"the demo writes a report to open here, so --out must be a local folder, not {out}")
     sizes, dumps, lake = config.arena.demo, f"{out}/dumps", f"{out}/lake"
     find_java()  # what is missing should stop the demo now, not minutes in
     connect()
@@ -62,7 +66,12 @@ def demo(out: str, config: Config) -> str:
     with _stage(5, f"Play {2 * sizes.played:,} matches"):
         player = Contestant("policy", cast(Policy, policy.model))
         scores = [contest(player, Contestant(level), sizes.played, PLAY_SEED, config.arena) for level in OPPONENTS]
-    return "\n\n".join([_joint_results(joint, test), _policy_results(policy, scores), _next_steps()])
+    report = Path(out, "report.html").absolute()
+    with _stage(6, "Report on a match that neither model has seen"):
+        simulate(1, f"{out}/unseen", "ticks", PLAY_SEED, config.arena)
+        write_report(f"{out}/unseen", report, joint=joint.model, policy=policy.model)
+    results = (_joint_results(joint, test), _policy_results(policy, scores))
+    return "\n\n".join([*results, f"The match report: {report.as_uri()}", _opening_mlflow()])
 
 
 @contextlib.contextmanager
@@ -95,7 +104,7 @@ def _policy_results(trained: Trained, scores: list[Score]) -> str:
     return f"{trained.published}\n{text_table(rows, ('against scripted players', 'won', '95% interval'))}"
 
 
-def _next_steps() -> str:
+def _opening_mlflow() -> str:
     if embedded_store() is None:
         return f"MLflow is at {redacted(tracking_uri())}"
     command = [str(Path(sys.executable).with_name("mlflow")), "ui", "--backend-store-uri", tracking_uri()]

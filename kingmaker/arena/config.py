@@ -27,7 +27,7 @@ class ArenaConfig(Settings, frozen=True):
     # The time between decisions. Under 133 ms, a policy sees an earlier tick than the one it acts on.
     tick_ms: Literal[50, 100, 125, 200, 250, 500] = 500
     players: Literal["novice", "mixed", "expert"] = "mixed"  # of `simulate`
-    batch: Count = 100  # matches that `play` runs side by side
+    batch: Count = 400  # matches that `play` runs side by side
     temperature: Annotated[float, Meta(ge=0, le=100)] = 0.0  # 0: a policy takes its likeliest action; 1: it samples
     corrected: bool = False  # whether it undoes the rebalancing of its training samples
     demo: DemoConfig = DemoConfig()

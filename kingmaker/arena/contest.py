@@ -1,5 +1,6 @@
 """Matches between two contestants, each a policy or a level of scripted play, and what they add up to."""
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -125,5 +126,6 @@ def contest(
             finals.append(batch.worlds)
             if save:
                 for index, seed in enumerate(seeds):
-                    write_dump(batch.states(index), f"played-{seed}", save)
+                    course = zlib.crc32(batch.worlds["players"]["gold"][index].tobytes())  # others may play this seed
+                    write_dump(batch.states(index), f"played-{seed}-{course:08x}", save)
     return Score(model.name, against.name, first_seed, sides, np.concatenate(finals))

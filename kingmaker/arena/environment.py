@@ -5,13 +5,16 @@ from typing import Protocol
 
 from pipelines.match import Ticks
 from pipelines.samples.observer import LineUps
+from pipelines.sources.kaiwu import state_ticks as kaiwu_state
+from pipelines.ticks import ACTIONS, KINDS
+from pipelines.ticks import from_table as table_state
 from training.policy.agent import Agent, Decisions
+
+__all__ = ["ACTIONS", "KINDS", "Agent", "Decisions", "Environment", "LineUps", "kaiwu_state", "play_out", "table_state"]
 
 
 class Environment(Protocol):
     """A batch of matches, one or many, that advance on one clock."""
-
-    line_ups: LineUps
 
     def running(self) -> int:
         """How many matches have not ended."""

@@ -1,9 +1,10 @@
 """Matches between scripted players, written as files."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from kingmaker.arena.config import ArenaConfig
 from kingmaker.arena.dump import COARSE_MS, write_dump
@@ -16,6 +17,11 @@ from pipelines.match import Array
 from pipelines.progress import bar
 
 
+class Ending(NamedTuple):
+    t_ms: int
+    winner: int  # a side, or NOBODY
+
+
 def record(seed: int, players: str, tick_ms: int, every_ms: int | None = None) -> Array:
     """One match's states: all of them, or those at multiples of `every_ms` and those in which something fell."""
     world = new_worlds([seed], [(players, players)], tick_ms)
@@ -26,23 +32,23 @@ def record(seed: int, players: str, tick_ms: int, every_ms: int | None = None) -
     return trace[: kept + 1]
 
 
-def simulate(matches: int, out: str, form: str, first_seed: int, config: ArenaConfig) -> Array:
-    """Writes a match for each seed from `first_seed` on, as `ticks`, `coarse` or `kaiwu`. Returns how they ended."""
+def simulate(matches: int, out: str, form: str, first_seed: int, config: ArenaConfig) -> list[Ending]:
+    """Writes a match for each seed from `first_seed` on, as `ticks`, `coarse` or `kaiwu`."""
     filesystem, folder = paths.resolve(out)
     filesystem.create_dir(folder)
 
-    def write(seed: int) -> Array:
+    def write(seed: int) -> Ending:
         states = record(seed, config.players, config.tick_ms, COARSE_MS if form == "coarse" else None)
         match_id = f"{config.players}-{config.tick_ms}ms-{seed:06}"
         if form == "kaiwu":
             write_log(states, match_id, out)
         else:
             write_dump(states, match_id, out, coarse=form == "coarse")
-        return states[-1:].copy()
+        return Ending(int(states["t_ms"][-1]), int(states["winner"][-1]))
 
-    finals = np.empty(matches, WORLD)
-    with bar("simulating", matches, "matches") as progress, ThreadPoolExecutor(os.cpu_count()) as pool:
-        for index, final in enumerate(pool.map(write, range(first_seed, first_seed + matches))):
-            finals[index] = final[0]
+    endings = []
+    with bar("simulating", matches, "matches") as progress, ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for ending in pool.map(write, range(first_seed, first_seed + matches)):
+            endings.append(ending)
             progress.update()
-    return finals
+    return endings

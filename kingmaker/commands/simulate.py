@@ -28,10 +28,10 @@ def run(args: argparse.Namespace, config: "Config") -> None:
 
     from kingmaker.arena.simulate import simulate
 
-    finals = simulate(args.matches, args.out, args.format, args.seed, config.arena)
-    minutes = finals["t_ms"] / 60_000
+    t_ms, winners = np.transpose(simulate(args.matches, args.out, args.format, args.seed, config.arena))
+    minutes = t_ms / 60_000
     print(
         f"Wrote {args.matches:,} simulated matches of {config.arena.players} players to {args.out}: "
         f"median {np.median(minutes):.1f} minutes ({minutes.min():.1f} to {minutes.max():.1f}), "
-        f"blue won {np.mean(finals['winner'] == 0):.0%}."
+        f"blue won {np.mean(winners == 0):.0%}."
     )

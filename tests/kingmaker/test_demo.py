@@ -24,6 +24,7 @@ def test_the_demo_registers_both_models_and_its_policy_plays(tmp_path, monkeypat
     for kind in ("joint", "policy"):
         assert f"models:/kingmaker-arena-{kind}/1 as champion" in printed
     assert f"ui --backend-store-uri sqlite:///{tmp_path}/data/mlflow.db" in printed
+    assert "Arena (simulated)" in (tmp_path / "data/demo/report.html").read_text()
 
     assert main(["play", "--matches", "2", "--against", "novice", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["wins"] == int(re.search(r"novice +(\d) of 2", printed)[1])
