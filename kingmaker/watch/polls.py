@@ -1,14 +1,17 @@
 """The polls and documents that can still matter, kept few however often a match is polled."""
 
+import contextlib
 from collections.abc import Hashable
 
 import numpy as np
 from msgspec.structs import replace
 
+from pipelines import contract
+from pipelines.errors import Rejected
 from pipelines.frames.grid import FRAME_MS
 from pipelines.match import Match
 from pipelines.reading import Reject, matches_of
-from pipelines.sources import riot
+from pipelines.sources import kpl, riot
 from pipelines.sources.encoding import digest, encode
 from pipelines.sources.record import PIECE, Record
 
@@ -43,11 +46,24 @@ class Polls:
         """The matches that the records since the last call may have changed, in the order in which those came."""
         changed, self._changed = list(self._changed), {}
         ids = list(self._kept) if changed and "" in self._kept else changed
-        kept = (each for match_id in ids for alike in self._kept[match_id].values() for each in alike.values())
-        matches, rejects = matches_of(kept)
+        kept = {name: [each for alike in self._kept[name].values() for each in alike.values()] for name in ids}
+        running = {name: match for name in ids if (match := _running([record.match for _, record in kept[name]]))}
+        matches, rejects = matches_of(each for name in ids if name not in running for each in kept[name])
+        matches += running.values()
         order = {match_id: place for place, match_id in enumerate(self._kept)}
         matches.sort(key=lambda match: order.get(match.match_id, 0))
         return list(map(_so_far, matches)), [reject for reject in rejects if reject.reason != "duplicate"]
+
+
+def _running(polls: list[Match]) -> Match | None:
+    """A KPL game in progress whose polls agree on the heroes: there is no rival record to weigh, which takes time."""
+    if any(poll.source != kpl.NAME or poll.finished for poll in polls):
+        return None
+    started = sorted((poll for poll in polls if poll.series), key=_progress, reverse=True)
+    if len({_line_up(poll) for poll in started}) == 1:
+        with contextlib.suppress(Rejected):
+            return contract.checked(kpl.join(started))
+    return None
 
 
 def _so_far(match: Match) -> Match:
@@ -59,11 +75,15 @@ def _so_far(match: Match) -> Match:
 
 def _likeness(record: Record) -> Hashable:
     match = record.match
-    kind = match.source, record.part, tuple((player.team, player.hero) for player in match.players)
+    kind = match.source, record.part, _line_up(match)
     if record.part != PIECE:
         return kind
     known = b"".join(np.isnan(values).tobytes() for each in match.series for values in each.values.values())
     return kind, match.finished, known, -(-(match.duration_ms or 0) // FRAME_MS)
+
+
+def _line_up(match: Match) -> Hashable:
+    return tuple((player.team, player.hero) for player in match.players)
 
 
 def _progress(match: Match) -> tuple[bool, bool, int]:

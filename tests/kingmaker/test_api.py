@@ -15,9 +15,12 @@ from kingmaker.cli import main
 from pipelines.box_scores import PUBLISHED
 from pipelines.ticks import ACTIONS
 from tests import dumps, ratings
+from training import registry
 from training.policy.agent import Agent, LineUps
 
 pytestmark = pytest.mark.usefixtures("no_registry")
+
+PAGE = (Path(__file__).parents[2] / "docs" / "python.md").read_text("utf-8")
 
 
 def test_importing_loads_no_library_and_touches_nothing(tmp_path):
@@ -33,8 +36,17 @@ print(*sorted({name.partition(".")[0] for name in set(sys.modules) - before} - s
 
 
 def test_every_call_is_documented():
-    text = (Path(__file__).parents[2] / "docs" / "python.md").read_text("utf-8")
-    assert set(re.findall(r"^\| `(\w+)", text, re.MULTILINE)) >= set(kingmaker.__all__)
+    assert set(re.findall(r"^\| `(\w+)", PAGE, re.MULTILINE)) >= set(kingmaker.__all__)
+
+
+def test_the_documented_example_runs(model_folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(registry, "_source", lambda **_: model_folder("lol"))
+    for name, half in zip(("match.json", "timeline.json"), dumps.riot(5), strict=True):
+        dumps.save(name, half)
+    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
+    assert "The model credits" in capsys.readouterr().out
+    assert "NA1_5" in Path("report.html").read_text("utf-8")
 
 
 def test_paths_documents_and_matches_all_give_the_commands_table(model_folder, tmp_path):

@@ -83,6 +83,8 @@ def test_the_joint_model_takes_a_finished_or_running_match(served):
     with served("joint", "lol") as (address, answer):
         expected = kingmaker.predict(["match.json", "timeline.json"]).to_pylist()
         assert answer == [pytest.approx(row, abs=1e-6) for row in expected]
+        repeated = ask(address, *({"document": each} for each in (match, timeline, timeline)))
+        assert repeated.json()["predictions"] == answer
         del timeline["info"]["frames"][6:], match["info"]["gameEndTimestamp"]
         match["info"] |= {"gameDuration": 0, "teams": []}
         running = ask(address, {"document": match}, {"document": timeline}).json()["predictions"]

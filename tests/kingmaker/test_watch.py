@@ -147,9 +147,8 @@ def test_polls_appended_with_no_line_ends(model_folder, tmp_path):
     feed = Feed([str(path)], model_folder("hok"))
     for number, poll in enumerate(dumps.kpl_polls(2, 400_000)):
         append(path, json.dumps(poll).encode())
-        if number % 3 == 0:
-            list(feed.updates())
-    assert latest(feed).frames.equals(whole_frames(path))
+        if number % 4 == 0:
+            assert latest(feed).frames.equals(whole_frames(path))
     assert latest(feed).match.finished
 
 

@@ -68,7 +68,7 @@ const FIGURES = {
       font: { color: INK, size: small ? 11 : 14 },
       ...{ x: (start + stop) / 2, y: chance[t_s.indexOf(stop)] > 50 ? 14 : 86, showarrow: false },
     });
-    const band = ([x0, x1]) => ({ type: "rect", x0, x1, y0: 0, y1: 100, fillcolor: "#ffffff12", line: { color: PANEL, width: 3 }, layer: "below" });
+    const band = ([x0, x1]) => ({ type: "rect", x0, x1, y0: 0, y1: 100, fillcolor: "#ffffff12", line: { color: PANEL, width: small ? 0 : 2 }, layer: "below" });
     return [
       [...twoTone(t_s, chance, 50, small ? 2 : 3), ...marks, hovered(t_s, chance, told)],
       {
@@ -92,11 +92,11 @@ const FIGURES = {
     return [
       [...twoTone(t_s, points, 0, 1.5), hovered(t_s, points, told)],
       {
-        margin: { l: 24, r: 4, t: 6, b: 20 },
+        margin: { l: 26, r: 4, t: 8, b: 20 },
         hovermode: "x",
         shapes: [{ type: "line", x0: 0, x1: t_s.at(-1), y0: 0, y1: 0, line: { color: css("scene-5"), width: 1.5 } }],
         xaxis: timeAxis(t_s.at(-1), width / 55, { showspikes: false }),
-        yaxis: axis({ range: [-1.2 * top, 1.04 * top], tickvals: [-top, 0, top], ticktext: [top, 0, top].map((each) => `${each} `) }),
+        yaxis: axis({ range: [-1.2 * top, 1.1 * top], tickvals: [-top, 0, top], ticktext: [top, 0, top].map((each) => `${each} `) }),
       },
     ];
   },
