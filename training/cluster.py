@@ -5,14 +5,16 @@ import logging
 import math
 import os
 import secrets
-import site
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from pipelines.errors import KingmakerError
+from pipelines.network import require_an_answer
 from training.config import RayConfig
+from training.ray_job import in_job, lasting
+from training.ray_node import private_network, quiet_home
 
 
 class Layout(NamedTuple):
@@ -28,7 +30,7 @@ class Cluster:
     def __init__(self, config: RayConfig, job_server: bool = False) -> None:
         self.config = config
         self.address = config.address or os.environ.get("RAY_ADDRESS")
-        self.log = Path(config.logs, "ray.log").absolute()
+        self.log = Path(lasting(config.logs), "ray.log")
         self.job_server = job_server
         self.job_url: str | None = None
         self._started = False
@@ -44,17 +46,16 @@ class Cluster:
     def start(self) -> None:
         if self._started or not self.config.enabled:
             return
-        self._cleanup.enter_context(_environment(_QUIET if self.address else _QUIET | _private()))
+        self._cleanup.enter_context(_environment(_QUIET if self.address else _QUIET | private_network(_TOKEN)))
         import ray
         import ray.train  # sets up its loggers, which are then redirected
 
         self._cleanup.enter_context(_logging_to(self.log))
         if not ray.is_initialized():
             self._cleanup.callback(ray.shutdown)
-            if self.address:
-                self._join(self.address)
-            else:
-                self._launch()
+            context = self._join(self.address) if self.address else self._launch()
+            session = getattr(context, "address_info", {}).get("session_dir", "Ray's session folder")  # ray:// has none
+            logging.getLogger("ray").info("The workers' logs are in %s/logs", session)
         self._started = True
 
     def layout(self) -> Layout:
@@ -77,26 +78,28 @@ class Cluster:
                 f"{workers} workers with {threads} CPU{' and 1 GPU' * gpu} each do not fit: the Ray cluster has "
                 f"{sum(cores)} CPUs and {sum(gpus)} GPUs on {len(nodes)} node{'s' * (len(nodes) != 1)}"
             )
-        return Layout(workers, threads, gpu, all(node["NodeManagerAddress"] in ("127.0.0.1", "::1") for node in nodes))
+        loopback = all(node["NodeManagerAddress"] in ("127.0.0.1", "::1") for node in nodes)
+        return Layout(workers, threads, gpu, loopback)
 
-    def _join(self, address: str) -> None:
+    def _join(self, address: str) -> Any:
         import ray
 
+        require_an_answer("Ray head", address)
+        # A job has brought its code already.
+        code = {} if in_job() else {"py_modules": [str(_ROOT / package) for package in ("pipelines", "training")]}
         try:
-            ray.init(address, log_to_driver=False, configure_logging=False)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            context = ray.init(address, log_to_driver=False, configure_logging=False, runtime_env=code)
+        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             raise KingmakerError(f"cannot join the Ray cluster at {address}: {error}") from error
+        return context
 
-    def _launch(self) -> None:
+    def _launch(self) -> Any:
         import ray
 
         ray._private.ray_constants.ENABLE_RAY_CLUSTER = False  # in case Ray was imported before its variable was set
-        # Even with usage statistics off, a Ray head asks the clouds' metadata hosts where it is, unless this file
-        # is in its home folder. Its workers get the real home back, for the user's credentials.
         home = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kingmaker-ray-"))
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        workers_env = {"env_vars": {"HOME": str(Path.home())}}
-        with _environment({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
+        workers_env = {"env_vars": {"HOME": str(Path.home())}}  # the real one, for the user's credentials
+        with _environment(quiet_home(Path(home))):
             context = ray.init(
                 "local",
                 include_dashboard=self.job_server,
@@ -106,19 +109,15 @@ class Cluster:
                 runtime_env=workers_env,
             )
         self.job_url = f"http://{context.dashboard_url}" if self.job_server else None
-        logging.getLogger("ray").info("The workers' logs are in %s/logs", context.address_info["session_dir"])
+        return context
 
 
+_ROOT = Path(__file__).parents[1]
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the whole working directory
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
 }
-
-
-def _private() -> dict[str, str]:
-    return {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}
-
 
 _TOKEN = secrets.token_hex(32)  # Ray reads it once in a process, so every private cluster of this one shares it
 

@@ -17,6 +17,7 @@ import torch
 import torch.distributed as dist
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.v2._internal.exceptions import WorkerGroupStartupFailedError, WorkerGroupStartupTimeoutError
 from ray.util.queue import Empty, Queue
 
 from pipelines.errors import KingmakerError
@@ -32,25 +33,40 @@ _FILE = "checkpoint.pt"
 def fit_on_cluster(plan: Plan, cluster: Cluster, folder: str, on_progress: Callable[[Progress], None]) -> None:
     """Train `plan.model` in place, from the last checkpoint under `folder` if there is one."""
     layout = cluster.layout()
-    messages = Queue(actor_options={"num_cpus": 0})
+    beside_driver = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}  # any other node may be lost
+    messages = Queue(actor_options={"num_cpus": 0, "label_selector": beside_driver})
     filesystem, path = resolve(folder)
-    trainer = TorchTrainer(
-        _work,
-        train_loop_config={"plan": ray.put(plan), "messages": messages, "threads": layout.threads},
-        torch_config=_LoopbackConfig() if layout.loopback else TorchConfig(),
-        scaling_config=ray.train.ScalingConfig(
-            num_workers=layout.workers, use_gpu=layout.gpu, resources_per_worker={"CPU": layout.threads}
-        ),
-        run_config=ray.train.RunConfig(
-            name="ray",
-            storage_path=path,
-            storage_filesystem=filesystem,
-            failure_config=ray.train.FailureConfig(max_failures=cluster.config.max_failures),
-            checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
-        ),
-    )
+    config = {"plan": ray.put(plan), "messages": messages, "threads": layout.threads}
+
+    def attempt(workers: int | tuple[int, int], restarts: int) -> Any:
+        trainer = TorchTrainer(
+            _work,
+            train_loop_config=config,
+            torch_config=_LoopbackConfig() if layout.loopback else TorchConfig(),
+            scaling_config=ray.train.ScalingConfig(
+                num_workers=workers, use_gpu=layout.gpu, resources_per_worker={"CPU": layout.threads}
+            ),
+            run_config=ray.train.RunConfig(
+                name="ray",
+                storage_path=path,
+                storage_filesystem=filesystem,
+                failure_config=ray.train.FailureConfig(
+                    max_failures=cluster.config.max_failures, controller_failure_limit=restarts
+                ),
+                checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
+            ),
+        )
+        return _follow(trainer, messages, on_progress)
+
     try:
-        result = _follow(trainer, messages, on_progress)
+        try:
+            # Not elastic from the start: Ray would keep a killed run's share from it for three minutes.
+            result = attempt(layout.workers, 0)
+        except ray.train.ControllerError as error:
+            if not isinstance(error.controller_failure, WorkerGroupStartupTimeoutError | WorkerGroupStartupFailedError):
+                raise
+            notice(f"The cluster cannot start {layout.workers} workers now; going on with as many as it can")
+            result = attempt((1, layout.workers), cluster.config.max_failures)
     except ray.train.TrainingFailedError as error:
         cause = str(error).strip().splitlines()[-1]
         raise KingmakerError(f"training failed: {cause} (see {cluster.log}); the same command resumes it") from error
@@ -101,11 +117,13 @@ def _work(config: dict[str, Any]) -> None:
                 torch.save(checkpoint, Path(folder, _FILE))
             saved = ray.train.Checkpoint.from_directory(folder) if first else None
             ray.train.report({"step": checkpoint["step"]}, saved)
+        ray.train.get_all_reported_checkpoints()  # waits until it is the one that a restart would take
 
     last = ray.train.get_checkpoint()
     resume = _read(last) if last else None
-    if resume:
-        tell(f"Resuming from step {resume['step']:,}")
+    workers = ray.train.get_context().get_world_size()
+    start = f"Resuming from step {resume['step']:,}" if resume else "Starting"
+    tell(f"{start} on {workers} worker{'s' * (workers > 1)}")
     try:
         fit(ray.get(config["plan"]), get_device(), resume, tell, save)
     except KingmakerError as error:  # sent, not raised, since Ray would only try again

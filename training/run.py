@@ -22,10 +22,11 @@ from training.model import Model
 from training.plan import Plan
 from training.publish import Published, publish
 from training.pyfunc import save_pyfunc
+from training.ray_job import refuse_job_folder
 from training.registry import model_name
 from training.run_log import RunLog
 from training.task import Evaluation, Request, make_plan, task_of
-from training.tracking import TrackingError, connect, refuse_job_folder, tracking_uri
+from training.tracking import TrackingError, connect, tracking_uri
 from training.workspace import Record, Workspace, code_version, flatten, parameters
 
 
@@ -47,9 +48,11 @@ def train(request: Request, cluster: Cluster, registry: RegistryConfig) -> Train
     with _alone(workspace):
         earlier, evaluation = workspace.read(), None
         if not (earlier and earlier.finished):
+            if cluster.config.workers and cluster.config.enabled:
+                cluster.layout()  # refuses too many before a large lake is surveyed
             plan = make_plan(request)
             if plan.train is not None and cluster.config.enabled:
-                cluster.layout()  # refuses too many workers before a run is opened
+                cluster.layout()  # a cluster that cannot be joined leaves no run in MLflow
             name = model_name(request.kind, request.game, request.mode, request.hero)
             log = RunLog.open(client, registry.experiment, name, earlier.run_id if earlier else None, code_version())
             schedule = flatten({"schedule": dataclasses.asdict(plan.schedule)})

@@ -6,7 +6,8 @@ import re
 import time
 from typing import Any
 
-from training.tracking import TrackingError, embedded_store, import_mlflow, mlflow_errors, refuse_job_folder
+from training.ray_job import refuse_job_folder
+from training.tracking import TrackingError, embedded_store, import_mlflow, mlflow_errors
 
 
 class RunLog:

@@ -7,10 +7,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 from pipelines.errors import KingmakerError
+from pipelines.network import require_an_answer
 from pipelines.progress import notice
 from training.cluster import Cluster
 from training.config import RayConfig
@@ -42,7 +44,25 @@ def submit(command: Sequence[str], recipe: str | None, address: str | None, conf
             head.start()
             address, python = str(head.job_url), sys.executable
             variables["HOME"] = str(Path.home())
-        ray = [sys.executable, "-m", "ray.scripts.scripts", "job", "submit", "--address", address]
-        options = ["--working-dir", upload, "--runtime-env-json", json.dumps({"env_vars": variables})]
-        if subprocess.run([*ray, *options, "--", python, "-m", "kingmaker", *command]).returncode:
-            raise KingmakerError(f"the Ray job at {redacted(address)} failed")
+        runtime = ["--working-dir", upload, "--runtime-env-json", json.dumps({"env_vars": variables})]
+        _run_job(address, runtime, [python, "-m", "kingmaker", *command])
+
+
+def _run_job(address: str, runtime: list[str], entrypoint: list[str]) -> None:
+    require_an_answer("Ray job server", address)
+    job = f"kingmaker-{uuid.uuid4().hex[:12]}"
+
+    def ray_job(*arguments: str, quiet: bool = False) -> subprocess.CompletedProcess[str]:
+        environment = os.environ | {"RAY_API_SERVER_ADDRESS": address}  # Ray prefers its variables to --address
+        command = [sys.executable, "-m", "ray.scripts.scripts", "job", *arguments]
+        return subprocess.run(command, env=environment, capture_output=quiet, text=True)
+
+    try:
+        failed = ray_job("submit", "--submission-id", job, *runtime, "--", *entrypoint).returncode
+    except KeyboardInterrupt:
+        notice(f"Stopping the job {job}")
+        ray_job("stop", job, quiet=True)
+        raise
+    # `ray job submit` also exits with 0 when the job was stopped, or when the stream of its log broke off.
+    if failed or f"'{job}' succeeded" not in ray_job("status", job, quiet=True).stdout:
+        raise KingmakerError(f"the Ray job {job} at {redacted(address)} did not succeed")

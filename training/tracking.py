@@ -98,13 +98,3 @@ def connect() -> Any:
             if not answer.done():
                 raise TimeoutError(f"no answer in {ANSWER_WITHIN_S} s")
         return answer.result()
-
-
-def refuse_job_folder(location: str) -> None:
-    """Ray deletes a submitted job's working directory, and any store inside it."""
-    folder = os.getcwd()
-    if "/runtime_resources/working_dir_files/" in folder and folder in location:
-        raise KingmakerError(
-            "this job would register its model inside its working directory, which Ray deletes; "
-            "set MLFLOW_TRACKING_URI in the job's env_vars to a server or to an absolute sqlite:/// path"
-        )

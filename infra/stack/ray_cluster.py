@@ -13,6 +13,7 @@ from infra.stack.state import Stack
 from training.ray_node import private_network, quiet_home
 
 SERVERS = ("ray-head", "ray-node")
+_STORE_BYTES = 10**9
 
 
 def variables(stack: Stack) -> dict[str, str]:
@@ -24,29 +25,22 @@ def variables(stack: Stack) -> dict[str, str]:
 
 def start(stack: Stack, environment: Mapping[str, str]) -> None:
     environment = {**environment, **quiet_home(stack.folder / "ray")}
-
-    def launch(server: str, *arguments: str) -> None:
-        ports = ("dashboard-agent-listen-port", "min-worker-port", "max-worker-port")
-        command = [
-            *(sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--node-ip-address=127.0.0.1"),
-            f"--num-cpus={max(1, (os.cpu_count() or 1) // 2)}",
-            "--object-store-memory=1000000000",
-            *(f"--{port}=0" for port in ports),
-            *arguments,
-        ]
-        stack.start(server, command, environment)
-        stack.wait(server, lambda: _alive_nodes(stack) > SERVERS.index(server))
-
-    launch(
-        "ray-head",
-        "--head",
+    cpus = max(1, (os.cpu_count() or 1) // 2)
+    head = [
+        *(sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block", "--node-ip-address=127.0.0.1"),
+        f"--num-cpus={cpus}",
+        f"--object-store-memory={_STORE_BYTES}",
         f"--port={stack.port('ray')}",
         f"--dashboard-port={stack.port('ray-jobs')}",
         f"--ray-client-server-port={stack.port('ray-client')}",
+        *(f"--{port}=0" for port in ("dashboard-agent-listen-port", "min-worker-port", "max-worker-port")),
         f"--temp-dir={session_folder(stack)}",
-        "--disable-usage-stats",
-    )
-    launch("ray-node", f"--address={environment['RAY_ADDRESS']}", "--num-gpus=0")
+    ]
+    stack.start("ray-head", head, environment)
+    stack.wait("ray-head", lambda: _alive_nodes(stack))
+    node = [sys.executable, Path(__file__).with_name("second_node.py"), cpus, _STORE_BYTES, session_folder(stack) / "2"]
+    stack.start("ray-node", node, environment)
+    stack.wait("ray-node", lambda: _alive_nodes(stack) > 1)
 
 
 def session_folder(stack: Stack) -> Path:

@@ -35,7 +35,9 @@ def run(args: argparse.Namespace, config: "Config") -> None:
     recipe, overrides = job.config or args.config, [*args.set, *job.set]
     config = load_config(recipe, overrides)
     # The job starts in another folder, which Ray deletes afterwards. The last value of an argument is the one used.
-    paths = {"train.checkpoints": config.train.checkpoints, "ray.logs": config.ray.logs, "heroes": config.heroes}
+    paths = {"heroes": config.heroes}
+    if not args.address:  # another machine may not let the job make this one's folders
+        paths |= {"train.checkpoints": config.train.checkpoints, "ray.logs": config.ray.logs}
     overrides += [f"{key}={absolute(path)}" for key, path in paths.items() if path]
     command = [*args.command, "--data", absolute(job.data), *(f"--set={override}" for override in overrides)]
     if job.start and os.path.exists(job.start):

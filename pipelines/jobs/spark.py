@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 _TASK_S = 2.0  # long enough to hide a task's overhead, short enough to show progress and to retry cheaply
 _LEAST_TASK_S = 0.2
+_ENOUGH_TASKS = 2000  # each leaves several files, which the commit moves and every reader opens
 _PATIENCE_S = 30
 
 
@@ -43,7 +44,8 @@ class SparkRunner:
         if self._config.tasks:
             return self._config.tasks
         cores = self.session.sparkContext.defaultParallelism
-        return min(cores * math.ceil(work / _TASK_S / cores), math.ceil(work / _LEAST_TASK_S)) or 1
+        rounds = min(math.ceil(work / _TASK_S / cores), max(_ENOUGH_TASKS // cores, 4))
+        return min(cores * rounds, math.ceil(work / _LEAST_TASK_S)) or 1
 
     def run(self, label: str, tasks: Sequence[Callable[[], T]]) -> list[T]:
         if not tasks:

@@ -15,6 +15,7 @@ import pytest
 from pyarrow import fs
 
 from infra.stack.programs import find_program
+from infra.stack.ray_cluster import session_folder
 from infra.stack.state import Stack
 
 ROOT = Path(__file__).parents[2]
@@ -129,6 +130,7 @@ def servers(python, *services):
         stack.command(python, "down")
         wait_until(lambda: not any(map(alive, started)), seconds=30)
         shutil.rmtree(stack.folder)
+        shutil.rmtree(session_folder(stack), ignore_errors=True)
 
 
 def alive(process):
