@@ -15,7 +15,7 @@ from training.joint.scoring import Scored, scored
 from training.task import Evaluation, Request
 
 STRONGEST = 10
-NEGLIGIBLE = 0.002  # log-odds
+NEGLIGIBLE = 0.02  # log-odds, or half a point of chance: what noise can leave behind
 
 
 def evaluate_joint(model: Joint, request: Request, match_ids: list[str]) -> Evaluation:
