@@ -19,8 +19,8 @@ from training.policy import batches
 from training.policy.model import Policy
 from training.policy.network import PolicySpec
 from training.policy.planes import PLANES, draw
+from training.policy.rows import Rows
 from training.policy.sizes import PRESETS
-from training.stream import Stream
 
 PIXELS = {"global_planes": layout.GLOBAL_PIXELS, "local_planes": layout.LOCAL_PIXELS}
 DRAWN_ROWS = 1024  # drawn beforehand and kept in memory, which is kinder to the baseline than reading them
@@ -37,7 +37,7 @@ class Job:
     def plan(self, precision):
         torch.manual_seed(0)
         model = Policy(PolicySpec(game="arena", sizes=PRESETS[self.preset], heroes=tuple(range(1, 21))))
-        stream = Stream.from_parquet(ds.dataset(self.files), batches.COLUMNS, batches.decode, collate=batches.collate)
+        stream = Rows(ds.dataset(self.files), ds.field("weight") > 0).stream()
         return Plan(model, stream, None, Schedule(steps=self.steps, batch_size=self.batch_size, precision=precision))
 
 
