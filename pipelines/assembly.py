@@ -3,9 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from pipelines import contract
@@ -18,12 +19,17 @@ from pipelines.sources.encoding import digest, encode
 from pipelines.sources.record import BODY, HEADER, PIECE, Record
 
 
-class Found(msgspec.Struct):
+@dataclass
+class Found:
     """A record, and why it was left out, once `assemble` has decided."""
 
     label: Label
     record: Record
     reject: Rejected | None = None
+
+    @cached_property
+    def content(self) -> int:
+        return digest(encode(self.record))
 
 
 def missing_header(label: Label) -> Rejected:
@@ -72,7 +78,7 @@ def _joined(records: list[Found]) -> Match:
     heads, bodies = ([found for found in each if not found.reject] for each in (heads, bodies))
     if best.record.part == PIECE:
         parts = heads
-        for copies in grouped(heads, _content).values() if len(heads) > 1 else ():
+        for copies in grouped(heads, lambda found: found.content).values() if len(heads) > 1 else ():
             _duplicates(copies)
     else:
         parts = [best, *bodies[:1]]
@@ -94,11 +100,7 @@ def _richness(match: Match) -> tuple[Any, ...]:
 
 def _precedence(found: Found) -> tuple[Any, ...]:
     """Of equally rich records, a file's later content wins. After that any fixed order will do."""
-    return _richness(found.record.match), found.label.revision, _content(found), found.label.path
-
-
-def _content(found: Found) -> int:
-    return digest(encode(found.record))
+    return _richness(found.record.match), found.label.revision, found.content, found.label.path
 
 
 def _same_line_up(first: Match, second: Match) -> bool:

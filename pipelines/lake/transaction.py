@@ -9,6 +9,7 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -112,8 +113,8 @@ def _publish(stage: Stage, manifest: Manifest, moves: dict[str, str], check_lock
     folders = {f"{root}/{target}".rpartition("/")[0] for target in moves.values()}
     for folder in folders:
         filesystem.create_dir(folder)
-    for source, target in moves.items():
-        filesystem.move(f"{root}/{source}", f"{root}/{target}")
+    with ThreadPoolExecutor(16) as pool:  # on an object store each move is a copy and a delete
+        list(pool.map(lambda source: filesystem.move(f"{root}/{source}", f"{root}/{moves[source]}"), moves))
     _flush(filesystem, list(folders))
     check_lock()
     filesystem.move(f"{root}/{stage.path(name)}", f"{root}/{MANIFEST}")
