@@ -1,6 +1,7 @@
 """The Ray cluster that trainings share: the user's own, or a private one on loopback."""
 
 import contextlib
+import functools
 import logging
 import math
 import os
@@ -9,6 +10,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+from unittest import mock
 
 from pipelines.errors import KingmakerError
 from pipelines.network import require_an_answer
@@ -33,6 +35,7 @@ class Cluster:
         self.log = Path(lasting(config.logs), "ray.log")
         self.job_server = job_server
         self.job_url: str | None = None
+        self.head_address = ""  # of a private cluster
         self._started = False
         self._cleanup = contextlib.ExitStack()
 
@@ -55,6 +58,7 @@ class Cluster:
             self._cleanup.callback(ray.shutdown)
             context = self._join(self.address) if self.address else self._launch()
             session = getattr(context, "address_info", {}).get("session_dir", "Ray's session folder")  # ray:// has none
+            self._cleanup.enter_context(_logging_to(self.log))  # `ray.init` has dropped the handler
             logging.getLogger("ray").info("The workers' logs are in %s/logs", session)
         self._started = True
 
@@ -99,7 +103,10 @@ class Cluster:
         ray._private.ray_constants.ENABLE_RAY_CLUSTER = False  # in case Ray was imported before its variable was set
         home = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kingmaker-ray-"))
         workers_env = {"env_vars": {"HOME": str(Path.home())}}  # the real one, for the user's credentials
-        with _environment(quiet_home(Path(home))):
+        # `ray.init` has no argument for this port, and takes no job if another Ray on the machine holds the usual one.
+        parameters = ray._private.parameter
+        any_port = functools.partial(parameters.RayParams, dashboard_agent_listen_port=0)
+        with _environment(quiet_home(Path(home))), mock.patch.object(parameters, "RayParams", any_port):
             context = ray.init(
                 "local",
                 include_dashboard=self.job_server,
@@ -109,6 +116,7 @@ class Cluster:
                 runtime_env=workers_env,
             )
         self.job_url = f"http://{context.dashboard_url}" if self.job_server else None
+        self.head_address = context.address_info["gcs_address"]
         return context
 
 

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ def fit_on_cluster(plan: Plan, cluster: Cluster, folder: str, on_progress: Calla
     config = {"plan": ray.put(plan), "messages": messages, "threads": layout.threads}
 
     def attempt(workers: int | tuple[int, int], restarts: int) -> Any:
-        trainer = TorchTrainer(
+        trainer = _Trainer(
             _work,
             train_loop_config=config,
             torch_config=_LoopbackConfig() if layout.loopback else TorchConfig(),
@@ -76,30 +76,34 @@ def fit_on_cluster(plan: Plan, cluster: Cluster, folder: str, on_progress: Calla
     plan.model.eval()
 
 
+class _Trainer(TorchTrainer):
+    def _register_sigint_handler(self, controller: Any) -> None:
+        """Ray's own handler would turn Ctrl-C into a successful exit."""
+
+
 def _follow(trainer: TorchTrainer, messages: Queue, on_progress: Callable[[Progress], None]) -> Any:
-    """`fit` runs in a thread because in the main one Ray would turn Ctrl-C into a successful exit."""
-    outcome: Future[Any] = Future()
+    """The relay ends before this returns: a thread that called Ray after its shutdown would end the process."""
+    ended = threading.Event()
 
-    def run() -> None:
+    def relay() -> None:
+        while not (ended.is_set() and messages.empty()):
+            with contextlib.suppress(Empty):
+                message = messages.get(timeout=0.25)
+                if isinstance(message, Progress):
+                    on_progress(message)
+                elif isinstance(message, str):
+                    notice(message)
+                else:
+                    raise message
+
+    with ThreadPoolExecutor(1) as pool:
+        relaying = pool.submit(relay)
         try:
-            outcome.set_result(trainer.fit())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    refusal = None
-    while not (outcome.done() and messages.empty()):
-        with contextlib.suppress(Empty):
-            message = messages.get(timeout=0.25)
-            if isinstance(message, Progress):
-                on_progress(message)
-            elif isinstance(message, str):
-                notice(message)
-            else:
-                refusal = message
-    if refusal:
-        raise refusal
-    return outcome.result()
+            result = trainer.fit()
+        finally:
+            ended.set()
+    relaying.result()
+    return result
 
 
 def _work(config: dict[str, Any]) -> None:

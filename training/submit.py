@@ -44,6 +44,8 @@ def submit(command: Sequence[str], recipe: str | None, address: str | None, conf
             head.start()
             address, python = str(head.job_url), sys.executable
             variables["HOME"] = str(Path.home())
+            # Ray would give the job the address of whichever head it finds running on this machine.
+            command = [*command, f"--set=ray.address={head.head_address}"]
         runtime = ["--working-dir", upload, "--runtime-env-json", json.dumps({"env_vars": variables})]
         _run_job(address, runtime, [python, "-m", "kingmaker", *command])
 

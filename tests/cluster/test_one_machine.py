@@ -21,6 +21,13 @@ def joint(lake, **values):
     return ["train", "joint", "--data", lake, "--game", "lol", *settings(**values)]
 
 
+def another_rays_port():
+    try:
+        return socket.create_server(("127.0.0.1", 52365))
+    except OSError:  # a real one holds it
+        return contextlib.nullcontext()
+
+
 def marked(folder, seen):
     """Adds the processes that descend from a command of this test, even those that have lost their parent."""
     for process in psutil.process_iter():
@@ -39,7 +46,7 @@ def test_it_listens_on_loopback_and_ctrl_c_leaves_no_process(command, raw, lake,
         "submit": (["submit", *joint(lake, train_steps=10**8)], "Starting on"),
     }[command]
     log, env = tmp_path / "log", plain_environment() | {"KINGMAKER_TEST": str(tmp_path)}
-    with in_background("kingmaker", *arguments, env=env, cwd=tmp_path, log=log) as driver:
+    with another_rays_port(), in_background("kingmaker", *arguments, env=env, cwd=tmp_path, log=log) as driver:
         wait_until(lambda: working in log.read_text(), driver)
         started = marked(tmp_path, set())
         assert listening(started) == {"127.0.0.1"}
