@@ -20,8 +20,8 @@ def test_the_wheel_holds_every_source_file_and_runs_on_its_own(tmp_path):
     sources = [path.relative_to(ROOT) for path in sources if "__pycache__" not in path.parts]
     assert [path for path in sources if not (site / path).exists()] == []
 
-    match = dumps.save(tmp_path / "match.json", dumps.kpl())
-    code = f"import kingmaker; print(kingmaker.__file__, len(kingmaker.rate(kingmaker.read_match({str(match)!r}), 'published')))"
+    dumps.save(tmp_path / "match.json", dumps.kpl())
+    code = "import kingmaker as k; print(k.__file__, len(k.rate(k.read_match('match.json'), 'published')))"
     environment = os.environ | {"PYTHONPATH": str(site)}
     result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.stdout == f"{site}/kingmaker/__init__.py 10\n", result.stderr

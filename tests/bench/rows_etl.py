@@ -37,7 +37,7 @@ def linked(name, share):
     return folder if share > 1 else source
 
 
-def _simulated(form, matches):
+def simulated(form, matches):
     folder = WORK / f"arena-{form}-{matches}"
     if not folder.exists():
         with made(folder) as partial:
@@ -100,7 +100,7 @@ def duckdb_sql(folders, clock):
 
 
 @functools.cache
-def _with_lake(folder):
+def with_lake(folder):
     """The raw folder and a lake of it, whose samples the floor has to write."""
     lake = WORK / "lakes" / folder.name
     shutil.rmtree(lake, ignore_errors=True)
@@ -177,25 +177,25 @@ ROWS = [
     Row(
         "ticks-lol to samples, one core",
         "0.2 or more",
-        lambda size: _with_lake(linked("ticks-lol", 10 if size == "small" else 1)),
+        lambda size: with_lake(linked("ticks-lol", 10 if size == "small" else 1)),
         {"Kingmaker": one_core_etl, "pyarrow read and write": pyarrow_floor},
     ),
     Row(
         "Arena ticks to samples, one core",
         "0.2 or more; 2,048 bytes a sample or fewer",
-        lambda size: _with_lake(_simulated("ticks", 6 if size == "small" else 60)),
+        lambda size: with_lake(simulated("ticks", 6 if size == "small" else 60)),
         {"Kingmaker": one_core_etl, "pyarrow read and write": pyarrow_floor},
     ),
     Row(
         "Kaiwu logs with the engine's fields to samples, one core",
         "2 or more",
-        lambda size: _with_lake(_engine_complete(_simulated("kaiwu", 1 if size == "small" else 4))),
+        lambda size: with_lake(_engine_complete(simulated("kaiwu", 1 if size == "small" else 4))),
         {"Kingmaker": one_core_etl, "json.loads": json_loads},
     ),
     Row(
         "Kaiwu logs with only the fields read to samples, one core",
         "2 or more",
-        lambda size: _with_lake(_simulated("kaiwu", 1 if size == "small" else 4)),
+        lambda size: with_lake(simulated("kaiwu", 1 if size == "small" else 4)),
         {"Kingmaker": one_core_etl, "json.loads": json_loads},
     ),
 ]

@@ -7,7 +7,7 @@ import tempfile
 import time
 
 from tests.bench.harness import WORK, Row, made
-from tests.bench.rows_etl import _linked
+from tests.bench.rows_etl import linked
 
 PAPER_STEPS = {"small": 120, "large": 1000}
 WORKER_STEPS = 40
@@ -20,7 +20,7 @@ def lake(size):
     folder = WORK / f"joint-lake-{size}"
     if not folder.exists():
         with made(folder) as partial:
-            etl([_linked("riot-2017", 10 if size == "small" else 1)], partial, runner=InProcess())
+            etl([linked("riot-2017", 10 if size == "small" else 1)], partial, runner=InProcess())
     return str(folder)
 
 
@@ -123,7 +123,7 @@ def model_and_matches(size):
     if not folder.exists():
         with made(folder) as partial:
             save_model(fit(_plan(lake("small"), "default", steps=100)), partial)
-    return folder, _linked("riot-2017", 66 if size == "small" else 6)
+    return folder, linked("riot-2017", 66 if size == "small" else 6)
 
 
 def predict(given, clock):

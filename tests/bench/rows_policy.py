@@ -14,7 +14,7 @@ from pipelines.samples.layout import GLOBAL_PIXELS, LOCAL_PIXELS
 from tests.bench import dense_policy
 from tests.bench.dense_policy import Job, close, with_planes
 from tests.bench.harness import Row
-from tests.bench.rows_etl import _simulated, _with_lake
+from tests.bench.rows_etl import simulated, with_lake
 from training.policy.agent import Agent, LineUps
 from training.policy.model import Policy
 from training.policy.network import PolicySpec
@@ -23,7 +23,7 @@ from training.policy.sizes import PRESETS
 
 
 def arena_lake():
-    return _with_lake(_simulated("ticks", 6))[1]
+    return with_lake(simulated("ticks", 6))[1]
 
 
 def one_core(contender, given, clock):

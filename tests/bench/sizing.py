@@ -13,7 +13,7 @@ from pipelines.jobs.etl import etl
 from pipelines.jobs.runner import InProcess
 from pipelines.lake.lake import Lake
 from tests.bench.harness import Skip, real
-from tests.bench.rows_etl import _simulated
+from tests.bench.rows_etl import simulated
 from training.config import TrainConfig
 from training.joint.config import JointConfig
 from training.loop import fit
@@ -25,8 +25,8 @@ SOURCES = {
     "Riot timelines": lambda: real("riot-2017"),
     "OpenDota": lambda: real("opendota"),
     "League tick dumps": lambda: real("ticks-lol"),
-    "Arena tick dumps": lambda: _simulated("ticks", 6),
-    "Arena Kaiwu logs": lambda: _simulated("kaiwu", 1),
+    "Arena tick dumps": lambda: simulated("ticks", 6),
+    "Arena Kaiwu logs": lambda: simulated("kaiwu", 1),
 }
 MODELS = {
     "Joint": ("joint", "Riot timelines", JointConfig(), 200),
@@ -80,7 +80,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     pa.set_cpu_count(1)
     with tempfile.TemporaryDirectory() as scratch:
-        etl([_simulated("kaiwu", 1)], f"{scratch}/warm", runner=InProcess())
+        etl([simulated("kaiwu", 1)], f"{scratch}/warm", runner=InProcess())
         print("A match: executor ms, driver ms, raw KB, lake KB, catalog KB, tick rows, frames, samples. A sample: B")
         for name, raw in SOURCES.items():
             with contextlib.suppress(Skip):
