@@ -165,7 +165,8 @@ class _Scan(NamedTuple):
     keep: ds.Expression | None
 
     def count_rows(self) -> int:
-        return int(ds.Scanner.from_fragment(self.fragment, schema=self.schema, filter=self.keep).count_rows())
+        # Arrow's own count gives the whole file's rows for one row group, unless the filter names a stored column.
+        return len(self.fragment.to_table(schema=self.schema, columns=[], filter=self.keep))
 
     def read(self, decode: Callable[[pa.Table], Columns]) -> Columns:
         return decode(

@@ -57,7 +57,7 @@ def _start_postgres(stack: Stack) -> None:
         _create_database(programs, data, stack.secret("postgres"), user)
     address = ["-h", "127.0.0.1", "-p", str(stack.port("postgres"))]
     stack.start("postgres", [programs / "postgres", "-D", data, *address, "-k", ""], {}, **user)
-    ask = [programs / "pg_isready", "--quiet", "--username=mlflow", *address]
+    ask = [str(programs / "pg_isready"), "--quiet", "--username=mlflow", *address]
     stack.wait("postgres", lambda: subprocess.run(ask).returncode == 0)
 
 
@@ -67,7 +67,7 @@ def _create_database(programs: Path, data: Path, password: str, user: dict[str, 
         print(password, file=file)
         if user:
             shutil.chown(file.name, user["user"])
-        command = [programs / "initdb", *options, f"--pwfile={file.name}", data]
+        command = [str(programs / "initdb"), *options, f"--pwfile={file.name}", str(data)]
         made = subprocess.run(command, capture_output=True, text=True, cwd="/", **user)
     if made.returncode:
         raise KingmakerError(f"PostgreSQL could not make {data}: {made.stderr.strip()}")

@@ -82,3 +82,9 @@ def test_parquet_rows_are_filtered_and_lists_stay_with_their_rows(tmp_path):
     assert sorted(row for batch in batches for row in batch["row"].tolist()) == list(range(20, 100))
     assert all((batch["count"] == batch["row"] % 7).all() for batch in batches)
     assert [row for batch in stream.in_order(9) for row in batch["row"].tolist()] == list(range(20, 100))
+
+
+def test_each_row_group_counts_only_its_own_rows(tmp_path):
+    pq.write_table(pa.table({"row": range(25)}), tmp_path / "rows.parquet", row_group_size=10)
+    stream = Stream.from_parquet(ds.dataset(tmp_path), ["row"], lambda table: {"row": table["row"].to_numpy()})
+    assert [piece.rows for piece in stream.pieces] == [10, 10, 5]
