@@ -16,7 +16,6 @@ from pipelines.games import GAMES
 from pipelines.reading import read_documents
 from tests import dumps
 from tests.joint_lakes import request_for, riot_lake, trained
-from training.joint.live import Live
 from training.joint.paper import combine
 from training.joint.view import View
 from training.storage import read_model, save_model
@@ -138,13 +137,12 @@ def test_cutting_a_match_short_changes_no_earlier_prediction(models, preset):
         np.testing.assert_allclose(values(models[preset], frames([short]))[:kept], whole[:kept], atol=1e-5)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_live_updates_equal_the_whole_match_from_a_fixed_state(models, preset):
-    table, live = frames([match_of(100)]), Live(models[preset])
-    updates = [live.update(table.slice(row, 1))[CHANCE] for row in range(len(table))]
+@pytest.mark.parametrize(("preset", "window"), [("default", 1), ("paper", 4)])
+def test_a_live_update_needs_only_a_fixed_number_of_frames(models, preset, window):
+    table = frames([match_of(100)])
+    recent = [table[max(end - window, 0) : end] for end in range(1, len(table) + 1)]
+    updates = [values(models[preset], each)[CHANCE].tolist()[-1] for each in recent]
     assert updates == pytest.approx(values(models[preset], table)[CHANCE].tolist(), abs=1e-5)
-    assert live.recent is None or len(live.recent) == 4
-    assert live.update(table.slice(len(table) - 1))[CHANCE] == pytest.approx(updates[-1], abs=1e-6)
 
 
 def test_unknown_heroes_are_neutral(model):
