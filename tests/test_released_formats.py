@@ -1,0 +1,65 @@
+"""What a release stored opens, whole, in every later one.
+
+Each archive in `released/` holds a lake of invented matches, tiny models trained on it, and the answers that they gave
+when they were stored. Add one for each new format; never remake an old one.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import kingmaker
+from pipelines.jobs.etl import etl
+from pipelines.jobs.runner import InProcess
+from pipelines.lake.lake import Lake
+from pipelines.lake.layout import PUBLIC
+from pipelines.samples.packing import INPUTS, unpack
+from tests import dumps
+from tests.reading import committed, ordered
+from training.policy.batches import observed
+from training.storage import read_model
+
+ARCHIVES = sorted((Path(__file__).parent / "released").glob("*.tar.xz"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
+def stored(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def answers(folder):
+    lake = Lake(folder / "lake")
+    (riot,), (kpl,) = lake.matches("lol", ["NA1_1"]), lake.matches("hok", ["77_1_1700000000"])
+    samples = ordered(lake.dataset("samples").to_table())[:3]
+    with torch.no_grad():
+        heads = read_model(folder / "policy")(
+            **observed(unpack({n: samples[n].combine_chunks() for n in INPUTS.names}))
+        )
+    result = {f"policy {name}": heads[name].flatten().tolist() for name in ("action", "move_direction")}
+    for path in folder.glob("joint-*"):
+        result[path.name] = kingmaker.predict(riot, read_model(path))["blue_win_probability"].to_pylist()
+    for path in folder.glob("rating-*"):
+        result[path.name] = kingmaker.rate(kpl, read_model(path))["predicted_rating"].to_pylist()
+    return result
+
+
+def test_models_answer_as_they_did(stored):
+    now = answers(stored)
+    for name, then in json.loads((stored / "answers.json").read_text()).items():
+        np.testing.assert_allclose(now[name], then, atol=1e-4, err_msg=name)
+
+
+def test_a_lake_takes_new_matches_and_rebuilds_without_loss(stored):
+    before = committed(stored / "lake")
+    assert all(len(before[table]) for table in PUBLIC)
+    late_match = dumps.save(stored / "9.json", dumps.riot(9, minutes=5)[0])
+    rows = etl([late_match], stored / "lake", runner=InProcess(), rebuild=True).rows
+    # The lake held that match's timeline.
+    added = {"matches": 1, "players": 10, "frames": 11, "samples": 0, "rejects": -1}
+    assert rows == {table: len(before[table]) + added[table] for table in PUBLIC}
