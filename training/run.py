@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import torch
 from filelock import FileLock, Timeout
+from msgspec.structs import asdict
 
 from pipelines.errors import KingmakerError
 from pipelines.paths import absolute
@@ -62,7 +63,9 @@ def train(request: Request, cluster: Cluster, registry: RegistryConfig) -> Train
         try:
             return Trained(*publish(workspace, request, registry), evaluation)
         except TrackingError as error:
-            command = f"kingmaker register {shlex.quote(workspace.location)}"
+            changed = asdict(registry).items() - asdict(RegistryConfig()).items()
+            settings = [f"--set=registry.{name}={value}" for name, value in sorted(changed)]
+            command = shlex.join(["kingmaker", "register", workspace.location, *settings])
             raise TrackingError(f"{error}\nThe trained model is kept. To register it: {command}") from None
 
 

@@ -32,7 +32,7 @@ def marked(folder, seen):
     """Adds the processes that descend from a command of this test, even those that have lost their parent."""
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            if process.environ().get("KINGMAKER_TEST") == str(folder):
+            if process not in seen and process.environ().get("KINGMAKER_TEST") == str(folder):
                 seen |= {process, *process.children(recursive=True)}
     return seen
 
