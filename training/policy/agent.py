@@ -84,6 +84,9 @@ class Agent:
         mine = (self._units[match[rows]] == ticks["unit"][rows, None]) & self._controlled[match[rows]]
         rows, seats = rows[mine.any(1)], (match[rows] * HEROES + mine.argmax(1))[mine.any(1)]
         view = self._delayed(_View(int(times[0]), seats, *self._observer.observe(ticks, rows)))
+        if "action" not in ticks:  # a hero that has just risen does `none`, action 0, until it has seen so
+            unaimed = np.full(len(seats), -1)
+            self._observer.record(seats // HEROES, seats % HEROES, np.zeros_like(unaimed), unaimed, unaimed)
         seats, still, then = np.intersect1d(seats, view.seats, assume_unique=True, return_indices=True)
         rows, team, candidates = rows[still], seats % HEROES // 5, view.candidates[then]
         usable = _targetable(ticks, match, seats // HEROES, team, candidates)
