@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,6 +25,7 @@ from training.policy.agent import Agent
 from training.policy.model import Policy
 from training.registry import load_model
 
+TYPICAL_MS = 780_000
 SAVING_BATCH = 20  # matches held whole in memory at once
 
 
@@ -122,10 +124,16 @@ def contest(
                 for index, (policy, controlled) in enumerate(((model.policy, seats), (against.policy, ~seats)))
                 if policy
             ]
-            play_out(batch, agents, progress.update)
+            play_out(batch, agents, partial(_show, progress, start, batch))
             finals.append(batch.worlds)
             if save:
                 for index, seed in enumerate(seeds):
                     course = zlib.crc32(batch.worlds["players"]["gold"][index].tobytes())  # others may play this seed
                     write_dump(batch.states(index), f"played-{seed}-{course:08x}", save)
     return Score(model.name, against.name, first_seed, sides, np.concatenate(finals))
+
+
+def _show(progress: Any, earlier: int, batch: Batch) -> None:
+    """A batch's matches all end late in its run, so a running one counts for the part of a typical match played."""
+    parts = np.where(batch.worlds["over"], 1, np.minimum(batch.worlds["t_ms"] / TYPICAL_MS, 0.9))
+    progress.update(earlier + int(parts.sum()) - progress.n)

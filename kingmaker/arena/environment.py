@@ -26,10 +26,9 @@ class Environment(Protocol):
         """Gives the heroes their orders and advances one tick."""
 
 
-def play_out(environment: Environment, agents: Sequence[Agent], on_end: Callable[[int], object] | None = None) -> None:
-    """Runs every match to its end. `on_end` is told how many have just ended."""
-    while running := environment.running():
+def play_out(environment: Environment, agents: Sequence[Agent], on_tick: Callable[[], object] = lambda: None) -> None:
+    """Runs every match to its end."""
+    while environment.running():
         ticks = environment.observe() if agents else {}
         environment.step([agent.act(ticks) for agent in agents])
-        if on_end and running > environment.running():
-            on_end(running - environment.running())
+        on_tick()

@@ -21,9 +21,9 @@ from pipelines.samples.sampling import census, fit_rates, samples
 from pipelines.sources.kaiwu import state_ticks
 from pipelines.ticks import ACTIONS
 from training.policy.agent import Agent
-from training.policy.config import PRESETS
 from training.policy.model import Policy
 from training.policy.network import PolicySpec
+from training.policy.sizes import PRESETS
 from training.storage import save_model
 
 BLUE_SEATS = np.arange(10)[None] < 5
