@@ -133,13 +133,13 @@ def _lightgbm(train: Rows, validation: Rows, test: Rows, heroes: bool) -> Array:
     settings = {"objective": "binary", "learning_rate": 0.05, "num_leaves": 12, "min_data_in_leaf": leaf}
     settings |= {"feature_fraction": 0.5, "max_bin": 63, "seed": 0, "verbose": -1}
     booster = lightgbm.train(
-        settings | {"num_threads": torch.get_num_threads()},
+        settings | {"num_threads": 1},  # its threads spin, and beside any other work they are far slower than one
         lightgbm.Dataset(design(train), train.wins),
         num_boost_round=600,
         valid_sets=[lightgbm.Dataset(design(validation), validation.wins)],
         callbacks=[lightgbm.early_stopping(30, verbose=False)],
     )
-    return np.asarray(booster.predict(design(test), raw_score=True))
+    return np.asarray(booster.predict(design(test), raw_score=True, num_threads=1))
 
 
 def _windows(train: Rows, rows: Rows) -> Array:
