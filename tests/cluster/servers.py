@@ -25,7 +25,8 @@ _THEIRS = ("AWS_", "MLFLOW_", "RAY_", "SPARK_", "PYSPARK_", "PYTHONPATH")
 def plain_environment():
     """Without anything that would lead a command to the user's own servers."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_THEIRS)}
-    return kept | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    folders = [str(Path(sys.executable).parent), os.environ["PATH"], f"{sys.prefix}/servers/bin"]
+    return kept | {"PATH": os.pathsep.join(folders)}
 
 
 def run(*command, env=None, cwd=None, code=0):
