@@ -61,7 +61,10 @@ def test_dumps_and_scoreboards_go_into_one_table(run, tmp_path):
 
 
 def test_dumps_that_cannot_be_rated_say_why(run, tmp_path):
-    dumps.save(tmp_path / "dota.json", dumps.opendota())
+    unparsed = dumps.opendota()
+    for player in unparsed["players"]:
+        del player["damage_taken"]
+    dumps.save(tmp_path / "dota.json", unparsed)
     assert "no rating model is registered for dota2 5v5" in run("rate dota.json", 1).err
     assert "missing damage_taken_share" in run("rate dota.json --model published", 1).err
 
