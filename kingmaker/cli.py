@@ -31,6 +31,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
+    # OpenMP's idle threads spin for milliseconds by default, which on a busy machine slows a training many times over.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     from kingmaker.config import load_config
 
     try:
