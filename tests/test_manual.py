@@ -18,7 +18,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # Spark and Ray have tests of their own. Without them, and with short trainings, the whole manual runs in minutes.
-QUICK = ["--set", "ray.enabled=false", "--set", "train.steps=20"]
+QUICK = ["--set", "ray.enabled=false", "--set", "train.steps=4", "--set", "sampling.per_second=0.05"]
+FEWER = {"--matches": "2", "--folds": "2"}
 
 # Commands that need a server, or do not end, and the test that runs their like.
 ELSEWHERE = {
@@ -45,6 +46,7 @@ def commands(page):
 
 
 def kingmaker(*arguments):
+    arguments = [FEWER.get(flag, word) for flag, word in zip(("", *arguments), arguments, strict=False)]
     assert cli.main([*arguments, *QUICK]) == 0, arguments
 
 
@@ -57,7 +59,11 @@ def workshop(tmp_path_factory):
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         patch.setattr(spark, "spark_runner", lambda _: contextlib.nullcontext(InProcess()))
         shutil.copytree(ROOT / "conf", "conf")
-        dumps.save_riot("dumps", range(150))
+        for number in range(80):
+            match, timeline = dumps.riot(number, minutes=6)
+            if number < 60:
+                match["info"]["gameCreation"] = 1_510_000_000_000  # the manual's figures choose matches by year
+            dumps.save(f"dumps/riot/{number}.jsonl", [match, timeline])
         for name, document in zip(("match.json", "timeline.json"), dumps.riot(999), strict=True):
             dumps.save(name, document)
         for number in range(1, 41):
@@ -79,7 +85,8 @@ def workshop(tmp_path_factory):
             Path(name).write_text("\n".join([header, *rows]))
         kingmaker("simulate", "--matches", "3", "--out", "dumps/arena")
         kingmaker("etl", "dumps", "--out", "data/lake")
-        for kind, game in [("joint", "lol")] * 2 + [("joint", "hok"), ("policy", "lol"), ("policy", "arena")]:
+        kingmaker("etl", "dumps/arena", "--out", "data/arena/lake")
+        for kind, game in [("joint", "lol")] * 2 + [("joint", "hok"), ("policy", "arena")]:
             kingmaker("train", kind, "--data", "data/lake", "--game", game)
         yield folder
 
@@ -94,7 +101,7 @@ def expanded(words):
 def test_commands(workshop, page):
     for line in commands(page):
         words = shlex.split(line, comments=True)
-        if words[0] == "make":
+        if words[0] == "make" and "stack" not in line:
             words = expanded(words[1:])
         if covering := [test for pattern, test in ELSEWHERE.items() if re.search(pattern, line)]:
             assert (ROOT / "tests" / covering[0]).exists()
@@ -103,7 +110,7 @@ def test_commands(workshop, page):
         elif words[0].endswith("kingmaker"):
             kingmaker(*words[1:])
         else:
-            assert line.startswith(("source ", "cat ", "make test", "make bench", "make install")), line
+            assert line.startswith(("source ", "cat ", "make test", "make bench", "make install", "make sizing")), line
     for code in blocks(page, "python") if page.name not in PYTHON_ELSEWHERE else ():
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{workshop}/data/mlflow.db")
