@@ -19,7 +19,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # Spark and Ray have tests of their own. Without them, and with short trainings, the whole manual runs in minutes.
 QUICK = ["--set", "ray.enabled=false", "--set", "train.steps=4", "--set", "sampling.per_second=0.05"]
-FEWER = {"--matches": "2", "--folds": "2"}
+QUICK += ["--set", "rating.preset=context"]  # as on a lake of real size
+FEWER = {"--matches": "2", "--folds": "3"}
 
 # Commands that need a server, or do not end, and the test that runs their like.
 ELSEWHERE = {
@@ -47,7 +48,7 @@ def commands(page):
 
 def kingmaker(*arguments):
     arguments = [FEWER.get(flag, word) for flag, word in zip(("", *arguments), arguments, strict=False)]
-    assert cli.main([*arguments, *QUICK]) == 0, arguments
+    assert cli.main([arguments[0], *QUICK, *arguments[1:]]) == 0, arguments
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +84,10 @@ def workshop(tmp_path_factory):
         ]
         for name in ("scores.csv", "board.csv", "rating-ranked.csv"):
             Path(name).write_text("\n".join([header, *rows]))
-        kingmaker("simulate", "--matches", "3", "--out", "dumps/arena")
+        Path("ticks-lol").symlink_to("dumps/lol")
+        Path("ticks-dota").symlink_to("dumps/dota2")
+        for seed in ("0", "2"):
+            kingmaker("simulate", "--matches", "2", "--seed", seed, "--out", "dumps/arena")
         kingmaker("etl", "dumps", "--out", "data/lake")
         kingmaker("etl", "dumps/arena", "--out", "data/arena/lake")
         for kind, game in [("joint", "lol")] * 2 + [("joint", "hok"), ("policy", "arena")]:
