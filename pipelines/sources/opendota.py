@@ -97,8 +97,8 @@ def read(document: bytes, path: str) -> Record:
     if game.game_mode not in _MODES or game.lobby_type == _BOT_LOBBY or len(game.players) != 10:
         found = f"game mode {game.game_mode}, lobby {game.lobby_type}, {len(game.players)} players"
         return Record(match, refusal=("unsupported_mode", f"{found}; only standard games between ten people are used"))
-    if any(_cheated(each) for each in game.players):
-        return Record(match, refusal=("unsupported_mode", "a practice lobby in which gold was given by command"))
+    if any(_too_rich(each) for each in game.players):
+        return Record(match, refusal=("unsupported_mode", "impossible gold: a practice lobby, or a restored game"))
     players = sorted(game.players, key=lambda each: each.player_slot)
     objectives = game.objectives or []
     # `duration` can run on for many minutes after the ancient has fallen.
@@ -124,7 +124,7 @@ def read(document: bytes, path: str) -> Record:
     return Record(match)
 
 
-def _cheated(each: _Player) -> bool:
+def _too_rich(each: _Player) -> bool:
     most = _MOST_STARTING_GOLD + _MOST_GOLD_PER_S * max(each.times or (), default=0)
     return max(filter(None, each.gold_t or ()), default=0) > min(most, limits.MAGNITUDE)
 

@@ -32,7 +32,7 @@ def linked(name, share):
         kept = set(sorted({path.stem for path in source.rglob("*.json")})[::share])
         with made(folder) as partial:
             for path in (path for path in source.rglob("*.*") if path.stem in kept):
-                (partial / path.relative_to(source)).parent.mkdir(exist_ok=True)
+                (partial / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
                 os.link(path, partial / path.relative_to(source))
     return folder if share > 1 else source
 

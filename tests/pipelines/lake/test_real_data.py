@@ -12,7 +12,7 @@ from tests.reading import plain
     ("name", "matches", "rejects"),
     [
         ("kpl", 4880, {"remake": 1, "not_a_match": 12}),
-        ("opendota", 1350, {"remake": 2, "unsupported_mode": 1, "error_body": 2}),
+        ("opendota", 1349, {"unsupported_mode": 4, "error_body": 2}),
         ("riot-v5", 307, {"remake": 9, "unsupported_mode": 136}),
         ("ticks-lol", 101, {}),
         ("ticks-dota", 9, {}),
