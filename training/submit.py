@@ -47,10 +47,10 @@ def submit(command: Sequence[str], recipe: str | None, address: str | None, conf
             # Ray would give the job the address of whichever head it finds running on this machine.
             command = [*command, f"--set=ray.address={head.head_address}"]
         runtime = ["--working-dir", upload, "--runtime-env-json", json.dumps({"env_vars": variables})]
-        _run_job(address, runtime, [python, "-m", "kingmaker", *command])
+        _run_job(address, runtime, [python, "-m", "kingmaker", *command], own_head=head.job_url is not None)
 
 
-def _run_job(address: str, runtime: list[str], entrypoint: list[str]) -> None:
+def _run_job(address: str, runtime: list[str], entrypoint: list[str], own_head: bool) -> None:
     require_an_answer("Ray job server", address)
     job = f"kingmaker-{uuid.uuid4().hex[:12]}"
 
@@ -63,7 +63,8 @@ def _run_job(address: str, runtime: list[str], entrypoint: list[str]) -> None:
         failed = ray_job("submit", "--submission-id", job, *runtime, "--", *entrypoint).returncode
     except KeyboardInterrupt:
         notice(f"Stopping the job {job}")
-        ray_job("stop", job, quiet=True)
+        if not own_head:  # whose job server the same Ctrl-C has ended, and whose own end stops the job
+            ray_job("stop", job, quiet=True)
         raise
     # `ray job submit` also exits with 0 when the job was stopped, or when the stream of its log broke off.
     if failed or f"'{job}' succeeded" not in ray_job("status", job, quiet=True).stdout:
