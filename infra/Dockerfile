@@ -14,7 +14,8 @@ USER 1000
 WORKDIR /home/kingmaker
 ENV HOME=/home/kingmaker \
     MLFLOW_DISABLE_TELEMETRY=true \
-    RAY_USAGE_STATS_ENABLED=0
+    RAY_USAGE_STATS_ENABLED=0 \
+    RAY_USAGE_STATS_REPORT_URL=none
 RUN python -c "from pathlib import Path; from training.ray_node import quiet_home; quiet_home(Path.home())"
 COPY conf conf
 

@@ -49,14 +49,15 @@ class Event(msgspec.Struct, array_like=True, gc=False):
     name: str | None = None
     killer: int | None = None
     victim: int | None = None
+    variety: str | None = None  # of an objective
 
 
 class Series(msgspec.Struct):
     """Periodic observations on one clock.
 
     `t_ms` is int32 [n], ascending. Each of `values` is float32 [n, columns], NaN where nothing was observed.
-    A name in `HERO_FIELDS` has a column for each of `units`. With `units` None the two columns are the sides,
-    and the names are `gold`, `kills`, `towers` or one of the game's objectives, as running totals.
+    A name in `HERO_FIELDS` or `POOLED_FIELDS` has a column for each of `units`. With `units` None the two columns
+    are the sides, and the names are `gold`, `kills`, `towers` or one of the game's objectives, as running totals.
     """
 
     t_ms: Array
@@ -70,6 +71,8 @@ class Series(msgspec.Struct):
 
 
 HERO_FIELDS = ("gold", "xp", "level", "creeps", "kills", "deaths", "x", "y", "alive")
+# Observed for each hero too, but frames hold only each side's sum. `unspent` is gold; a true ward reveals other wards.
+POOLED_FIELDS = ("unspent", "true_wards", "ward_kills")
 
 
 class Draft(msgspec.Struct, array_like=True):

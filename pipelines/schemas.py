@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from pipelines.games import OBJECTIVES
-from pipelines.match import HERO_FIELDS, SIDES
+from pipelines.games import OBJECTIVES, VARIETIES
+from pipelines.match import HERO_FIELDS, POOLED_FIELDS, SIDES
 
 SPLITS = ("train", "validation", "test")
 SCENES = ("push_turret", "combat", "lane_farm", "jungle_farm", "return", "navigation")
@@ -12,7 +12,7 @@ LEADS = ("gold", "kills", "towers")
 LEAD_STATISTICS = ("lead", "lead_max", "lead_min", "lead_mean", "lead_change", "lead_change_2min")
 # Per side. `objectives` counts all of them, named or not. `<name>_age_s` is the time since the side last took one.
 TEAM_FIELDS = (
-    *LEADS, "xp", "level", "creeps", "deaths", "alive", "objectives", *OBJECTIVES,
+    *LEADS, "xp", "level", "creeps", "deaths", "alive", *POOLED_FIELDS, "objectives", *OBJECTIVES, *VARIETIES,
     *(f"{name}_age_s" for name in ("towers", *OBJECTIVES)),
     *(f"share_{scene}" for scene in SCENES),
 )  # fmt: skip
@@ -68,6 +68,7 @@ PLAYERS = pa.schema(
 )
 
 FRAME_MEASURES = (
+    "epoch_day",  # the match's date, as days since 1970
     "gold_age_s",
     "position_age_s",
     *(f"{field}_{statistic}" for field in LEADS for statistic in LEAD_STATISTICS),
@@ -81,6 +82,7 @@ FRAMES = pa.schema(
         ("t_s", pa.int32()),
         ("split", pa.string()),
         ("blue_wins", pa.bool_()),
+        *((name, pa.string()) for name in side_columns("team")),
         *((name, pa.int32()) for name in slot_columns("hero")),
         *((name, pa.float32()) for name in FRAME_MEASURES),
     ]

@@ -48,6 +48,7 @@ def riot(number, minutes=12, v5=True):
             str(i + 1): {
                 "participantId": i + 1,
                 "totalGold": gold[i],
+                "currentGold": gold[i] % 400,
                 "xp": gold[i] - 500,
                 "level": 1 + gold[i] // 600,
                 "minionsKilled": gold[i] // 60,

@@ -9,6 +9,7 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import torch
 
@@ -17,7 +18,9 @@ from pipelines.jobs.etl import etl
 from pipelines.jobs.runner import InProcess
 from pipelines.lake.lake import Lake
 from pipelines.lake.layout import PUBLIC
+from pipelines.lake.manifest import FORMAT_VERSION
 from pipelines.samples.packing import INPUTS, unpack
+from pipelines.schemas import FRAMES
 from tests import dumps
 from tests.reading import committed, ordered
 from training.policy.batches import observed
@@ -53,6 +56,15 @@ def test_models_answer_as_they_did(stored):
     now = answers(stored)
     for name, then in json.loads((stored / "answers.json").read_text()).items():
         np.testing.assert_allclose(now[name], then, atol=1e-4, err_msg=name)
+
+
+def test_one_run_leaves_every_file_with_all_the_columns(stored):
+    etl([dumps.save(stored / "dota.json", dumps.opendota(2))], stored / "lake", runner=InProcess())
+    assert Lake(stored / "lake").manifest.kingmaker_lake == FORMAT_VERSION
+    for file in (stored / "lake" / "frames").rglob("*.parquet"):
+        assert {*pq.read_schema(file).names, "game"} == set(FRAMES.names)
+    names = Lake(stored / "lake").dataset("frames", game="dota2").to_table(["blue_team"])["blue_team"]
+    assert set(names.to_pylist()) == {"Alpha"}  # also of the match whose raw file is gone
 
 
 def test_a_lake_takes_new_matches_and_rebuilds_without_loss(stored):

@@ -11,6 +11,7 @@ def private_network(token: str) -> dict[str, str]:
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": token,
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "none",  # else `ray start` reports that statistics are off
         "RAY_worker_niceness": "0",  # at Ray's own 15, any other work on the machine all but stops a training
     }
 

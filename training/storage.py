@@ -10,7 +10,7 @@ import torch
 from pipelines.errors import KingmakerError
 from training.model import KINDS, Model
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.npz"
 

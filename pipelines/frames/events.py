@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipelines.frames.grid import Grid, fill
-from pipelines.games import GAMES, OBJECTIVES
+from pipelines.games import GAMES, OBJECTIVES, VARIETIES
 from pipelines.match import Array
 
 # One clock for the whole batch: each match has a span of its own, with its time 0 in the middle.
@@ -30,17 +30,19 @@ def counted(grid: Grid) -> None:
                 times[f"{event.kind}s"][event.team].append(moment)
                 if event.kind == "objective" and event.name in objectives:
                     times[event.name][event.team].append(moment)
+                    if event.variety:
+                        times[event.variety][event.team].append(moment)
             if event.kind == "kill":
                 if event.killer in slots:
                     times["hero_kills"][slots[event.killer]].append(moment)
                 if event.victim in slots:
                     times["hero_deaths"][slots[event.victim]].append(moment)
 
-    for name in ("kills", "towers", "objectives", *OBJECTIVES):
+    for name in ("kills", "towers", "objectives", *OBJECTIVES, *VARIETIES):
         if name in times or name in logged:
             counts, age_s = _running(grid, times[name][:2], logged[name])
             fill(grid.side[name], counts)
-            if name not in ("kills", "objectives"):
+            if name == "towers" or name in OBJECTIVES:
                 fill(grid.side[f"{name}_age_s"], age_s)
     for name in ("kills", "deaths"):
         if f"hero_{name}" in times or f"hero_{name}" in logged:

@@ -50,6 +50,9 @@ class Grid:
         per_match = {name: [getattr(match, name) for match in matches] for name in ("game", "mode", "match_id")}
         per_match["split"] = list(splits or [None] * len(matches))
         per_match["blue_wins"] = [None if match.winner is None else match.winner == 0 for match in matches]
+        for team, name in enumerate(schemas.side_columns("team")):
+            per_match[name] = [match.team_names[team] for match in matches]
+        per_match["epoch_day"] = [None if match.started_at is None else match.started_at // 86_400 for match in matches]
         columns = {
             name: pa.array(values, schemas.FRAMES.field(name).type).take(owner) for name, values in per_match.items()
         }
@@ -61,8 +64,8 @@ class Grid:
             for field, block in blocks.items():
                 measures |= zip(names(field), block, strict=True)
         unknown = pa.nulls(len(owner), pa.float32())
-        columns |= {name: _nullable(measures[name]) if name in measures else unknown for name in schemas.FRAME_MEASURES}
-        return pa.Table.from_arrays([columns[name] for name in schemas.FRAMES.names], schema=schemas.FRAMES)
+        columns |= {name: _nullable(measures[name]) for name in schemas.FRAME_MEASURES if name in measures}
+        return pa.Table.from_arrays([columns.get(n, unknown) for n in schemas.FRAMES.names], schema=schemas.FRAMES)
 
 
 def fill(target: Array, values: Array) -> None:

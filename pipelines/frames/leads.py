@@ -5,9 +5,9 @@ import numpy as np
 from pipelines import schemas
 from pipelines.frames.grid import FRAME_MS, Grid, fill
 from pipelines.games import OBJECTIVES
-from pipelines.match import TEAM_SIZES
+from pipelines.match import POOLED_FIELDS, TEAM_SIZES
 
-_SUMMED = ("gold", "xp", "level", "creeps", "kills", "deaths", "alive")
+_SUMMED = ("gold", "xp", "level", "creeps", "kills", "deaths", "alive", *POOLED_FIELDS)
 
 
 def team_totals(grid: Grid) -> None:

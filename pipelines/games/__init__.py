@@ -6,6 +6,7 @@ from pipelines.games.game import Game
 
 GAMES = {game.name: game for game in (hok.GAME, lol.GAME, dota2.GAME, arena.GAME)}
 OBJECTIVES = tuple(dict.fromkeys(name for game in GAMES.values() for name in game.objectives))
+VARIETIES = tuple(name for game in GAMES.values() for name in game.varieties)
 
 
 def game_named(name: str) -> Game:

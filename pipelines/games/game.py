@@ -18,6 +18,7 @@ class Game:
     objectives: tuple[str, ...]
     # True where the lanes pair up across the river (top faces top), False where they do through the centre.
     mirrored_in_river: bool
+    varieties: tuple[str, ...] = ()  # of objectives, which are also counted apart
     # Hero id to (English, Chinese) name, where known.
     heroes: dict[int, tuple[str | None, str | None]] = field(default_factory=dict)
     # Discs as (x, y, radius), where the map is known.

@@ -10,6 +10,7 @@ GAME = Game(
     low=0,
     high=15_000,
     objectives=("dragon", "elder", "baron", "herald", "horde", "atakhan", "inhibitor"),
+    varieties=tuple(f"{element}_dragon" for element in ("fire", "water", "earth", "air", "hextech", "chemtech")),
     mirrored_in_river=True,
     heroes=HEROES,
 )

@@ -16,9 +16,10 @@ from pipelines.jobs.runner import Runner
 from pipelines.jobs.stages import Stages
 from pipelines.lake.catalog import rejects_of
 from pipelines.lake.lake import Lake
-from pipelines.lake.manifest import Manifest, SampleSet
+from pipelines.lake.manifest import FORMAT_VERSION, Manifest, SampleSet
 from pipelines.lake.summary import Summary, summarise
 from pipelines.lake.transaction import transaction
+from pipelines.progress import notice
 from pipelines.raw.listing import RawFile, list_files
 from pipelines.raw.names import printable
 from pipelines.samples.config import SamplingConfig
@@ -48,6 +49,10 @@ def etl(
         else:
             manifest.settings, manifest.sets[DEFAULT_SET] = lake, SampleSet(sampling)
         stages = Stages(change, runner)
+        if manifest.kingmaker_lake < FORMAT_VERSION:
+            notice("This lake is from an earlier release: reading the given files again, and making its tables anew")
+            stages.forget_stamps()
+            manifest.kingmaker_lake, rebuild = FORMAT_VERSION, True
         read, keys = stages.read(files)
         if rebuild:
             change.drop(lambda file: file.shard is not None)

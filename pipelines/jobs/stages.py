@@ -79,6 +79,11 @@ class Stages:
         self.transaction.rewrite("_files", pa.concat_tables([rest, pa.Table.from_pylist(rows, SCHEMAS["_files"])]))
         return len(changed), touched
 
+    def forget_stamps(self) -> None:
+        """Every file counts as changed when it is next given."""
+        known = self.transaction.read("_files")
+        self.transaction.rewrite("_files", known.set_column(1, "size", pa.repeat(-1, len(known))))
+
     def build(self, keys: set[str]) -> set[str]:
         """Make these matches' rows anew. Returns them, with any that had to change split."""
         self._build(keys)

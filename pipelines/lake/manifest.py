@@ -8,7 +8,7 @@ from pipelines.jobs.config import LakeConfig
 from pipelines.samples.config import SamplingConfig
 from pipelines.samples.rates import Rates
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 lacks some columns of `frames`
 MANIFEST = "manifest.json"
 
 

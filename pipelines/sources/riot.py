@@ -1,6 +1,7 @@
 """League of Legends: Riot's match and timeline documents, from match-v5 and from the API before it."""
 
 import re
+from bisect import bisect_left
 from typing import Any
 
 import msgspec
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from pipelines.errors import Rejected
 from pipelines.games import lol
 from pipelines.games.game import plain
-from pipelines.match import Draft, Event, Match, Player, Series
+from pipelines.match import Array, Draft, Event, Match, Player, Series
 from pipelines.raw.names import folder, stem
 from pipelines.sources.record import BODY, HEADER, Int, Message, Number, Record, Wrapped, side, unix_seconds
 
@@ -27,8 +28,12 @@ _MONSTERS = {
     "ATAKHAN": "atakhan",
 }
 _ROLES = {"TOP": "top", "JUNGLE": "jungle", "MIDDLE": "middle", "BOTTOM": "bottom", "UTILITY": "support"}
-_LOGGED = ("kills", "towers", "hero_kills", "hero_deaths", *lol.GAME.objectives)
-_FIELDS = ("gold", "xp", "level", "creeps", "x", "y")
+_LOGGED = ("kills", "towers", "hero_kills", "hero_deaths", *lol.GAME.objectives, *lol.GAME.varieties)
+_WARDS = {"WARD_PLACED", "WARD_KILL"}
+_NOTED = {"CHAMPION_KILL", "BUILDING_KILL", "ELITE_MONSTER_KILL", *_WARDS}
+_TRUE_WARDS = {"CONTROL_WARD", "VISION_WARD"}
+_VARIETIES = {name.upper(): name for name in lol.GAME.varieties}
+_FIELDS = ("gold", "xp", "level", "creeps", "x", "y", "unspent")
 # The older API stamps the closing frame up to 24 s before the end. A timeline that stops earlier was cut short.
 _CLOSING_MS = 30_000
 _FILLER = re.compile(r"match(es)?|time_?lines?|info|data|details?|[\W_]", re.IGNORECASE)
@@ -83,6 +88,7 @@ class _Position(Message):
 class _State(Message):
     participantId: Int
     totalGold: Number = np.nan
+    currentGold: Number = np.nan
     xp: Number = np.nan
     level: Number = np.nan
     minionsKilled: Number = np.nan
@@ -95,6 +101,8 @@ class _Event(Message):
     timestamp: Int
     killerId: Int = 0
     victimId: Int = 0
+    creatorId: int = 0
+    wardType: str | None = None
     teamId: int | None = None
     killerTeamId: int | None = None
     buildingType: str | None = None
@@ -253,21 +261,17 @@ def _timeline(frames: list[_Frame], match_id: str, name: str) -> Record:
             for at in (each.position or nowhere,)
             for value in (
                 each.totalGold, each.xp, each.level, each.minionsKilled + each.jungleMinionsKilled, at.x, at.y,
-                index, each.participantId,
+                each.currentGold, index, each.participantId,
             )
         ],
         np.float32,
-    ).reshape(-1, 8)  # fmt: skip
-    rows = rows[(rows[:, 7] >= 1) & (rows[:, 7] <= 10)]
+    ).reshape(-1, len(_FIELDS) + 2)  # fmt: skip
+    rows = rows[(rows[:, -1] >= 1) & (rows[:, -1] <= 10)]
     values = np.full((len(_FIELDS), len(frames), 10), np.nan, np.float32)
-    values[:, rows[:, 6].astype(int), rows[:, 7].astype(int) - 1] = rows[:, :6].T
+    values[:, rows[:, -2].astype(int), rows[:, -1].astype(int) - 1] = rows[:, :-2].T
     t_ms = np.array([frame.timestamp for frame in frames], np.int32)
-    events = [
-        event
-        for frame in frames
-        for each in frame.events
-        if each.type in ("CHAMPION_KILL", "BUILDING_KILL", "ELITE_MONSTER_KILL") and (event := _event(each))
-    ]
+    noted = [each for frame in frames for each in frame.events if each.type in _NOTED]
+    events = [event for each in noted if each.type not in _WARDS and (event := _event(each))]
     score = [[0, 0] for _ in range(11)]
     for event in events:
         for column, unit in enumerate((event.killer, event.victim) if event.kind == "kill" else ()):
@@ -278,10 +282,21 @@ def _timeline(frames: list[_Frame], match_id: str, name: str) -> Record:
         source=NAME,
         duration_ms=max([frames[-1].timestamp, *(each.timestamp for each in frames[-1].events)]),
         finished=any(each.type == "GAME_END" for each in frames[-1].events),
-        series=[Series(t_ms, dict(zip(_FIELDS, values, strict=True)), tuple(range(1, 11)))],
+        series=[Series(t_ms, dict(zip(_FIELDS, values, strict=True)) | _wards(noted, t_ms), tuple(range(1, 11)))],
         events=events,
     )
     return Record(match, BODY, name, _signature(score[1:]))
+
+
+def _wards(events: list[_Event], t_ms: Array) -> dict[str, Array]:
+    """Each hero's counts up to each observation."""
+    placed = [(each.timestamp, 0, each.creatorId) for each in events if each.wardType in _TRUE_WARDS]
+    killed = [(each.timestamp, 1, each.killerId) for each in events if each.type == "WARD_KILL"]
+    counts, stamps = np.zeros((2, len(t_ms) + 1, 10), np.float32), t_ms.tolist()
+    for moment, kind, unit in placed + killed:
+        if 0 < unit <= 10:
+            counts[kind, bisect_left(stamps, moment), unit - 1] += 1
+    return dict(zip(("true_wards", "ward_kills"), counts[:, :-1].cumsum(1), strict=True))
 
 
 def _event(each: _Event) -> Event | None:
@@ -297,7 +312,8 @@ def _event(each: _Event) -> Event | None:
     if each.killerTeamId == 300:
         return None
     name = "elder" if each.monsterSubType == "ELDER_DRAGON" else _MONSTERS.get(each.monsterType or "")
-    return Event(each.timestamp, "objective", side(each.killerTeamId, 100, 200), name, killer)
+    variety = _VARIETIES.get(each.monsterSubType or "")
+    return Event(each.timestamp, "objective", side(each.killerTeamId, 100, 200), name, killer, variety=variety)
 
 
 def _signature(score: list[Any]) -> str | None:

@@ -29,6 +29,7 @@ STYLE_SPREADS = (0.014, 0.014, 0.01, 0.008, 0.008, 0.008)
 AMPLE_TIMELINES = 4000
 PAIR_UNIT = 0.1
 PAIR_FADE = 0.7  # as a match goes on, what the pairs do shows in the other groups
+TEAM_FADE = 0.4  # likewise
 SIGN = (1.0,) * 5 + (-1.0,) * 5
 
 
@@ -41,7 +42,10 @@ class Roster(NamedTuple):
 
 
 class Additive(nn.Module):
-    """Takes `time` [n], `signals` [n, signals], `heroes` [n, 10], `shares` [n, 10, shares] and `table` [n]."""
+    """Takes `time` [n], `signals` [n, signals], `heroes` [n, 10], `shares` [n, 10, shares] and `table` [n].
+
+    A model that knows teams also takes `Teams.inputs`.
+    """
 
     window = 1
     spreads: Tensor
@@ -52,6 +56,7 @@ class Additive(nn.Module):
     style_spreads: Tensor
     popularity: Tensor
     temperature: Tensor
+    overtime: Tensor
     signature: Tensor
     sign: Tensor
 
@@ -60,11 +65,13 @@ class Additive(nn.Module):
         signals, rows = [SIGNALS[name] for name in spec.signals], len(spec.heroes) + 1
         self.groups = spec.groups
         self.side = nn.Parameter(torch.zeros(len(TREND_SPREADS)))
+        self.register_load_state_dict_pre_hook(_from_format_1)
         self.trends = nn.Parameter(torch.zeros(len(TREND_SPREADS), len(signals)))
         self.own_worth = nn.Parameter(torch.zeros(rows, len(WORTH_SPREADS) + len(SHARES)))
         # The win rate is left out: a hero's own worth is fitted to the same results, with the rest accounted for.
         self.style = nn.Parameter(torch.zeros(PHASES * (len(STATISTICS) - 1), self.own_worth.shape[1]))
         self.allies, self.enemies = (nn.Parameter(0.3 * torch.randn(rows, spec.embedding)) for _ in range(2))
+        self.strengths = nn.Parameter(torch.zeros(spec.teams.shape)) if spec.teams.names else None
         saved = {
             "spreads": torch.tensor(TREND_SPREADS)[:, None] * torch.tensor([signal.spread for signal in signals]),
             "expected": torch.tensor([signal.expected for signal in signals]),
@@ -73,6 +80,7 @@ class Additive(nn.Module):
             "style_spreads": torch.tensor(STYLE_SPREADS),
             "popularity": torch.zeros(rows),  # each hero's share of the picks
             "temperature": torch.ones(()),
+            "overtime": torch.zeros(()),  # the rate at which the log-odds shrink past a typical match's length
         }
         derived = {
             "members": torch.tensor([[float(each.group == group) for each in signals] for group in spec.groups]).T,
@@ -88,18 +96,22 @@ class Additive(nn.Module):
             "time": (state.view.t_s / spec.typical_s).astype(np.float32),
             "signals": read_signals(state, spec.signals),
             "shares": read_shares(state) / np.array(spec.share_spreads, np.float32),
+            **(spec.teams.inputs(state.view) if spec.teams.names else {}),
         }
 
     def forward(self, batch: Batch, statistics: Tensor) -> Forecast:
-        time = batch["time"].clamp(0, LATEST)
+        time, gain = batch["time"].clamp(0, LATEST), self._gain(batch["time"])
         contributions = (batch["signals"] * self.weights(time)) @ self.members
         role = self._role(batch, time, self.roster(statistics))
+        if self.strengths is not None:
+            lead = (self.strengths.take(batch["team_cells"]) * batch["team_factors"]).sum(1)
+            role["teams"] = lead * torch.exp(-TEAM_FADE * time)
         parts = [
             part + role[group] if group in role else part
             for group, part in zip(self.groups, contributions.T, strict=True)
         ]
-        contributions = torch.stack(parts, 1) * self.temperature
-        side_bias = _trend(time) @ self.side * SIDE_SPREAD * self.temperature
+        contributions = torch.stack(parts, 1) * gain[:, None]
+        side_bias = _trend(time) @ self.side * SIDE_SPREAD * gain
         return Forecast(side_bias + contributions.sum(1), side_bias, contributions)
 
     def weights(self, time: Tensor) -> Tensor:
@@ -123,7 +135,7 @@ class Additive(nn.Module):
     def power(self, time: Tensor, statistics: Tensor) -> Tensor:
         """Each hero's worth with the game otherwise level, [heroes + 1, times], in log-odds."""
         worth = self.roster(statistics).worth[-1, :, : len(WORTH_SPREADS)]
-        return worth @ _arc(time.clamp(0, LATEST)).T * self.temperature
+        return worth @ _arc(time.clamp(0, LATEST)).T * self._gain(time)
 
     def narrow(self, timelines: int) -> None:
         """Few timelines get narrower priors on the finer points of heroes, whose true size they cannot reveal.
@@ -145,6 +157,9 @@ class Additive(nn.Module):
         commonness = (self.popularity + 1 / len(self.popularity)) / 2
         return torch.stack([values.sum() for values in moved.values()]).sum() / 2 + pair_price * pairs @ commonness
 
+    def _gain(self, time: Tensor) -> Tensor:
+        return self.temperature * torch.exp(-self.overtime * (time - 1).clamp(0, 1))
+
     def _role(self, batch: Batch, time: Tensor, roster: Roster) -> dict[str, Tensor]:
         heroes, rows = batch["heroes"].long(), roster.worth.shape[1]
         # What each hero's worth is multiplied by, [parts, n, 10].
@@ -160,6 +175,10 @@ class Additive(nn.Module):
 
     def _centred(self, table: Tensor) -> Tensor:
         return (table - (self.popularity @ table).unsqueeze(-2)) * (self.popularity > 0)[:, None]
+
+
+def _from_format_1(network: nn.Module, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
+    weights.setdefault(f"{prefix}overtime", torch.zeros(()))
 
 
 def _trend(time: Tensor) -> Tensor:

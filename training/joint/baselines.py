@@ -3,6 +3,7 @@
 Where a baseline has a setting, it takes the one that does best on the validation matches.
 """
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -23,12 +24,14 @@ from training.joint.hero_statistics import read_shares
 from training.joint.metrics import log_losses
 from training.joint.paper import WINDOW, SequenceScore
 from training.joint.signals import GOLD_FLOOR, State
+from training.joint.teams import team_names
 from training.joint.view import View
 from training.loop import fit
 from training.model import Batch, Model, Term
 from training.plan import Plan, Schedule
 from training.stream import Stream
 
+TEAM_SPREAD = 3.0  # times a hero's
 SVM_FRAMES = 5000  # its cost grows with their square
 
 
@@ -40,6 +43,7 @@ class Rows:
     time: Array  # in half hours, [frames, 1]
     heroes: Array  # ids, [frames, 10]
     gold_shares: Array  # [frames, 10]
+    teams: Array  # a hash of each side's name, or -1, [frames, 2]
     window: Array  # rows, [frames, WINDOW]
     wins: Array
     weights: Array  # summing to the number of matches
@@ -53,16 +57,27 @@ class Rows:
             lengths = np.bincount(match)
             weights = np.where(lengths > 1, np.sum(lengths > 1) / max(lengths[lengths > 1].sum(), 1), 1)[match]
             time, heroes, window = view.t_s[:, None] / 1800, view.heroes.reshape(10, -1).T, view.window(WINDOW) + start
-            parts.append((_team(view, game), time, heroes, shares, window, view.column("blue_wins"), weights))
+            wins = view.column("blue_wins")
+            parts.append((_team(view, game), time, heroes, shares, _hashed(view), window, wins, weights))
             start += len(view)
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def by_hero(self, known: Array, values: Array | float = 1.0) -> Any:
         """Sparse [frames, heroes]: each hero's value, negated for red."""
-        place = np.minimum(np.searchsorted(known, self.heroes), len(known) - 1)
-        signed = np.repeat([1, -1], 5) * values * (known[place] == self.heroes) * (self.heroes >= 0)
-        starts = np.arange(0, place.size + 1, 10)
-        return sparse.csr_array((signed.ravel().astype(np.float32), place.ravel(), starts), (len(place), len(known)))
+        return _signed(self.heroes, known, values)
+
+
+def _signed(ids: Array, known: Array, values: Array | float) -> Any:
+    place = np.minimum(np.searchsorted(known, ids), len(known) - 1)
+    signed = np.repeat([1, -1], ids.shape[1] // 2) * values * (known[place] == ids) * (ids >= 0)
+    starts = np.arange(0, place.size + 1, ids.shape[1])
+    return sparse.csr_array((signed.ravel().astype(np.float32), place.ravel(), starts), (len(place), len(known)))
+
+
+def _hashed(view: View) -> Array:
+    sides = [side.fill_null("").combine_chunks().dictionary_encode() for side in team_names(view)]
+    hashes = [[zlib.crc32(name.encode()) if name else -1 for name in side.dictionary.to_pylist()] for side in sides]
+    return np.stack([np.array(own)[side.indices] for own, side in zip(hashes, sides, strict=True)], 1)
 
 
 def _team(view: View, game: str) -> Array:
@@ -98,7 +113,13 @@ def _ridge(dense: Array, scattered: Any, rows: Rows) -> Callable[[Array, Any], A
 
 
 def _logistic(
-    train: Rows, validation: Rows, test: Rows, features: slice, timed: bool, heroes: str | None = None
+    train: Rows,
+    validation: Rows,
+    test: Rows,
+    features: slice,
+    timed: bool,
+    heroes: str | None = None,
+    teams: bool = False,
 ) -> Array:
     scale, known = _scale(train), np.unique(train.heroes)
 
@@ -108,7 +129,9 @@ def _logistic(
         slopes: list[Array | float] = (
             [1.0, rows.time, rows.gold_shares * 4] if heroes == "slopes" else [float(bool(heroes))]
         )
-        return dense.astype(np.float32), sparse.hstack([rows.by_hero(known, each) for each in slopes], "csr")
+        columns = [rows.by_hero(known, each) for each in slopes]
+        columns += [_signed(rows.teams, np.unique(train.teams), TEAM_SPREAD)] if teams else []
+        return dense.astype(np.float32), sparse.hstack(columns, "csr")
 
     designs = [design(rows) for rows in (train, validation, test)]
     spreads = [(1.0, hero) for hero in (0.025, 0.05, 0.1, 0.14, 0.2)] if heroes else [(0.3, 0), (1.0, 0), (3.0, 0)]
@@ -192,6 +215,7 @@ QUICK: dict[str, Baseline] = {
     "logistic_heroes": partial(_logistic, features=slice(None), timed=False, heroes="worth"),
     "logistic_time": partial(_logistic, features=slice(None), timed=True),
     "logistic_time_heroes": partial(_logistic, features=slice(None), timed=True, heroes="slopes"),
+    "logistic_time_teams": partial(_logistic, features=slice(None), timed=True, heroes="worth", teams=True),
     "lightgbm": partial(_lightgbm, heroes=False),
 }
 SLOW: dict[str, Baseline] = {

@@ -28,11 +28,16 @@ MINUTE_STEP = 2
 PHASES_MIN = (0, 10, 20, 30)
 
 # The joint model itself, refitted under other settings.
-VARIANTS: dict[str, dict[str, Any]] = {"without_role": {"role": False}, "paper": {"preset": "paper"}}
+VARIANTS: dict[str, dict[str, Any]] = {
+    "without_role": {"role": False},
+    "without_teams": {"teams": False},
+    "paper": {"preset": "paper"},
+}
 
 TITLES = {
     "model": "the joint model",
     "without_role": "the joint model without heroes",
+    "without_teams": "the joint model without team names",
     "paper": "the paper preset",
     "coin": "a coin",
     "gold": "logistic: gold lead × time",
@@ -40,6 +45,7 @@ TITLES = {
     "logistic_heroes": "logistic: team features, heroes",
     "logistic_time": "logistic: team features × time",
     "logistic_time_heroes": "logistic: team features × time, heroes' slopes",
+    "logistic_time_teams": "logistic: team features × time, heroes, team names",
     "lightgbm": "LightGBM: team features",
     "lightgbm_heroes": "LightGBM: team features, heroes",
     "svm": "SVM: the paper's settings",
@@ -84,8 +90,10 @@ def rival_logits(
 
 def rivals_of(model: Joint, slow: bool) -> list[str]:
     if model.spec.line_ups_only:
-        return ["logistic_heroes", *(["lightgbm_heroes", "paper"] if slow else [])]
-    return [*baselines.QUICK, *([*baselines.SLOW, *VARIANTS] if slow else [])]
+        names = ["logistic_heroes", "logistic_time_teams", *(["lightgbm_heroes", "paper"] if slow else [])]
+    else:
+        names = [*baselines.QUICK, *([*baselines.SLOW, *VARIANTS] if slow else [])]
+    return [name for name in names if "teams" in model.spec.groups or not name.endswith("teams")]
 
 
 def compare(result: Scored, rivals: dict[str, Array]) -> dict[str, Any]:

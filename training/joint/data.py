@@ -18,6 +18,7 @@ from training.stream import Stream
 from training.task import Request
 
 LOOK_AHEAD = 0.22  # of a typical match's length
+LASTING = ("heroes", "team_cells", "team_factors")  # the inputs that a match never changes
 COLUMNS = [name for name in FRAMES.names if name != "split" and not name.endswith("_scene")]
 
 
@@ -66,7 +67,7 @@ class Examples:
         if self.look_ahead:
             moment = match * 2**32 + view.t_s
             later = np.minimum(np.searchsorted(moment, moment + int(LOOK_AHEAD * self.spec.typical_s)), len(view) - 1)
-            columns |= {LATER + name: values[later] for name, values in columns.items() if name != "heroes"}
+            columns |= {LATER + name: values[later] for name, values in columns.items() if name not in LASTING}
             goes_on = (match[later] == match) & (view.t_s[later] >= view.t_s + int(LOOK_AHEAD * self.spec.typical_s))
             columns["goes_on"] = goes_on.astype(np.float32)
         if self.out_of_fold:

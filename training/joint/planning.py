@@ -8,11 +8,12 @@ import torch
 
 from pipelines.errors import KingmakerError
 from pipelines.games import GAMES
+from pipelines.match import Array
 from training.joint.additive import Additive
 from training.joint.data import Examples, Frames
 from training.joint.metrics import calibration_slope
 from training.joint.model import Joint, Prior
-from training.joint.scoring import scored
+from training.joint.scoring import Scored, scored
 from training.joint.survey import LineUps, survey
 from training.model import Model
 from training.plan import Plan, Schedule
@@ -26,6 +27,9 @@ TIMELINE_NOISE = 0.45
 # A slope measured on n matches is off by about 1.6 / sqrt(n), and a fitted model's own by about 0.03: at this many
 # matches the two are equally to be trusted.
 CALIBRATION_MATCHES = 3000
+# Few matches run long, and each has many late frames with one result, so the fit is too sure there. This is the rate at
+# which the log-odds then shrink, until the validation matches show another.
+OVERTIME = 0.5
 
 SCHEDULES = {
     "default": Schedule(
@@ -82,16 +86,26 @@ def calibrated(model: Model, frames: Frames) -> Joint:
     assert isinstance(model, Joint)
     if isinstance(model.network, Additive) and frames.match_ids:
         result = scored(model, frames)
-        telling = len(set(result.match[abs(result.logits) > 1]))  # close calls say little about the slope
-        slope = min(max(calibration_slope(result.logits, result.wins), 0.5), 1.5)
-        model.network.temperature *= 1 + (slope - 1) * telling / (telling + CALIBRATION_MATCHES)
+        over = np.clip(result.t_s / model.spec.typical_s - 1, 0, 1)
+        temperature = _trusted_slope(result, result.logits, over == 0)
+        late_slope = _trusted_slope(result, result.logits * temperature * np.exp(-OVERTIME * over), over > 0)
+        model.network.temperature.fill_(temperature)
+        model.network.overtime.fill_(OVERTIME - math.log(late_slope) / max(over.sum() / max((over > 0).sum(), 1), 0.1))
     return model
 
 
+def _trusted_slope(result: Scored, logits: Array, rows: Array) -> float:
+    """The calibration slope on these rows, drawn towards 1 where their matches are few."""
+    telling = len(set(result.match[rows & (abs(logits) > 1)]))  # close calls say little about the slope
+    slope = min(max(calibration_slope(logits[rows], result.wins[rows]), 0.5), 1.5) if telling else 1.0
+    return 1 + (slope - 1) * telling / (telling + CALIBRATION_MATCHES)
+
+
 def _continued(start: Joint, line_ups: LineUps) -> Joint:
-    """`start` with room for new heroes. It keeps its groups and hero statistics, and becomes the priors' centre."""
+    """`start` with room for new heroes and teams. It keeps its groups and statistics, and is the priors' centre."""
     new = sorted(set(np.unique(line_ups.heroes).tolist()) - {-1, *start.spec.heroes}) if start.spec.heroes else []
-    model = Joint(dataclasses.replace(start.spec, heroes=(*start.spec.heroes, *new)))
+    teams = start.spec.teams.including(line_ups.teams, line_ups.days) if start.spec.teams.names else start.spec.teams
+    model = Joint(dataclasses.replace(start.spec, heroes=(*start.spec.heroes, *new), teams=teams))
     with torch.no_grad():
         for name, values in model.state_dict().items():
             known = start.state_dict()[name]
@@ -100,5 +114,6 @@ def _continued(start: Joint, line_ups: LineUps) -> Joint:
         popularity = model.network.popularity
         popularity[len(popularity) - len(new) :] = 1e-6
         model.network.temperature.fill_(1)
+        model.network.overtime.zero_()
         model.prior.start = {name: values.detach().clone() for name, values in model.network.named_parameters()}
     return model

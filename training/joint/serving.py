@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from pipelines.errors import KingmakerError
 from pipelines.frames import frames
 from pipelines.reading import read_documents
-from pipelines.schemas import FRAME_MEASURES, FRAMES, slot_columns
+from pipelines.schemas import FRAME_MEASURES, FRAMES, side_columns, slot_columns
 from training.joint.model import Joint
 from training.tracking import import_mlflow
 
-_TEXT = ("game", "mode", "match_id")
+_TEXT = ("game", "mode", "match_id", *side_columns("team"))
 _WHOLE = ("t_s", *slot_columns("hero"))
 
 

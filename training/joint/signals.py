@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from pipelines.games import OBJECTIVES, Game
+from pipelines.games import OBJECTIVES, VARIETIES, Game
 from pipelines.match import Array
 from pipelines.schemas import SCENES
 from training.joint.view import View
@@ -83,6 +83,15 @@ def _fading(state: State, field: str, lasts_s: float) -> Array:
     return np.nan_to_num(np.exp(-state.view.sides(f"{field}_age_s") / lasts_s))
 
 
+def _half(state: State, field: str) -> Array:
+    return state.view.sides(field) / 2
+
+
+def _wards(state: State, field: str) -> Array:
+    """Per five minutes."""
+    return state.view.sides(field) * 300 / (state.view.t_s + 180)
+
+
 def _gold(state: State, statistic: str) -> Array:
     return state.view.column(f"gold_{statistic}") / state.gold_unit
 
@@ -93,7 +102,7 @@ def _unpaid(state: State, field: str) -> Array:
 
 
 def _objective(name: str) -> Iterator[tuple[str, Signal]]:
-    yield name, Signal("objectives", lambda s: s.view.sides(name) / 2, rising=False)
+    yield name, Signal("objectives", partial(_half, field=name), rising=False)
     yield f"first_{name}", Signal("objectives", lambda s: np.minimum(s.view.sides(name), 1) / 2, rising=False)
     yield f"fresh_{name}", Signal("objectives", partial(_fading, field=name, lasts_s=90), rising=False)
     lasting = Signal("objectives", lambda s: _within(s.view.sides(f"{name}_age_s"), 270, 30), rising=False)
@@ -120,6 +129,7 @@ SIGNALS: dict[str, Signal] = {
     "gold_mean": Signal("gold", lambda s: _gold(s, "lead_mean")),
     "gold_over_mean": Signal("gold", lambda s: _gold(s, "lead") - _gold(s, "lead_mean")),
     "gold_in_range": Signal("gold", lambda s: _gold(s, "lead") - (_gold(s, "lead_max") + _gold(s, "lead_min")) / 2),
+    "gold_spent": Signal("gold", lambda s: 10 * np.log(s.view.sides("gold") - s.view.sides("unspent") + GOLD_FLOOR)),
     "kills": Signal("kills", lambda s: np.sqrt(s.view.sides("kills") + 1)),
     "kills_momentum": Signal("kills", lambda s: s.view.column("kills_lead_change_2min") / 3),
     "kills_mean": Signal("kills", lambda s: s.view.column("kills_lead_mean") / 5),
@@ -137,20 +147,22 @@ SIGNALS: dict[str, Signal] = {
     "levels": Signal("experience", lambda s: s.view.sides("level") / 4),
     "creeps": Signal("experience", lambda s: 5 * np.log(s.view.sides("creeps") + 50), rising=False),
     **dict(signal for name in OBJECTIVES for signal in _objective(name)),
+    **{name: Signal("objectives", partial(_half, field=name), rising=False, spread=0.2) for name in VARIETIES},
     "objectives": Signal("objectives", lambda s: s.view.sides("objectives") / 4, rising=False),
     "advance": Signal("map", lambda s: s.per_hero(s.advance) * 2, rising=False),
     "invasion": Signal("map", lambda s: s.per_hero(np.maximum(s.advance - 0.3, 0)) * 5, rising=False),
     "siege": Signal("map", lambda s: s.per_hero(np.maximum(s.advance - 0.55, 0)) * 10, rising=False),
     "at_home": Signal("map", lambda s: s.per_hero(expit((-0.85 - s.advance) * 50)) * 2.5, rising=False),
     "side_lanes": Signal("map", lambda s: s.per_hero(s.width) * 3, rising=False),
+    **{name: Signal("map", partial(_wards, field=name), False, spread=0.1) for name in ("true_wards", "ward_kills")},
     "alive": Signal("alive", lambda s: s.view.sides("alive") / 2),
     **dict(signal for seconds in (15, 45, 90) for signal in _deaths(seconds)),
     **dict(map(_scene, SCENES)),
     "gold_concentration": Signal("heroes", lambda s: s.per_hero(s.share("gold") ** 2) * 10, False, spread=0.2),
 }
 
-# `heroes` is which heroes hold a team's gold and experience; `draft` is the line-ups alone.
-GROUPS = ("gold", "kills", "towers", "experience", "objectives", "map", "alive", "scenes", "heroes", "draft")
+# `heroes` is which heroes hold a team's gold and experience; `draft` is the line-ups alone; `teams` is who plays.
+GROUPS = ("gold", "kills", "towers", "experience", "objectives", "map", "alive", "scenes", "heroes", "draft", "teams")
 
 
 def read_signals(state: State, names: Sequence[str]) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from pipelines.match import Array
+from training.joint.teams import Teams
 from training.model import Spec
 
 GOLD_STEP_S = 120
@@ -25,6 +26,7 @@ class JointSpec(Spec):
     embedding: int
     hidden: int
     dropout: float
+    teams: Teams = Teams()  # noqa: RUF009 - frozen
 
     @property
     def line_ups_only(self) -> bool:

@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 
 from pipelines.games import Game
 from pipelines.match import Array
-from pipelines.schemas import LEADS, slot_columns
+from pipelines.schemas import LEADS, side_columns, slot_columns
 from training.joint.config import JointConfig
 from training.joint.data import Frames
 from training.joint.hero_statistics import SHARES, HeroTally, read_shares
 from training.joint.signals import GROUPS, SIGNALS, State, read_signals
 from training.joint.spec import GOLD_STEP_S, JointSpec
+from training.joint.teams import Teams, team_names
 from training.joint.view import View
 
 USUAL_S = 1200.0  # a match's length, where no timeline tells it
@@ -25,17 +26,21 @@ class LineUps:
     heroes: Array  # ids, [2, 5, matches]
     wins: Array
     frames: Array  # how many each match has
+    teams: list[str | None]  # once for each match played
+    days: Array
 
     @classmethod
     def of(cls, frames: Frames) -> "LineUps":
-        heroes, wins, counts = [], [], []
-        for table in frames.files(["match_id", "t_s", "blue_wins", *slot_columns("hero")]):
-            view = View(table)
-            _, first, count = np.unique(view.match_numbers[0], return_index=True, return_counts=True)
-            heroes.append(view.heroes[..., first])
-            wins.append(view.column("blue_wins")[first])
+        heroes, wins, counts, teams, days = [], [], [], [], []
+        for table in frames.files(["match_id", "blue_wins", "epoch_day", *side_columns("team"), *slot_columns("hero")]):
+            _, first, count = np.unique(View(table).match_numbers[0], return_index=True, return_counts=True)
+            starts = View(table.take(first))
+            heroes.append(starts.heroes)
+            wins.append(starts.column("blue_wins"))
             counts.append(count)
-        return cls(np.concatenate(heroes, 2), np.concatenate(wins), np.concatenate(counts))
+            teams += [name for side in team_names(starts) for name in side.to_pylist()]
+            days.append(starts.column("epoch_day"))
+        return cls(np.concatenate(heroes, 2), np.concatenate(wins), np.concatenate(counts), teams, np.concatenate(days))
 
     def hero_spread(self) -> float:
         """How much heroes differ in worth, from how far their win rates scatter beyond chance.
@@ -76,7 +81,10 @@ def survey(frames: Frames, line_ups: LineUps, game: Game, mode: str, config: Joi
     signals = [name for name, used in zip(SIGNALS, varied & bool(len(lengths)), strict=True) if used]
     if config.preset == "paper":
         signals = [name for name in signals if SIGNALS[name].group in LEADS]
-    groups = {SIGNALS[name].group for name in signals} | ({"draft"} if heroes else set())
+    with_teams = config.preset == "default" and (bool(signals) if config.teams is None else config.teams)
+    teams = Teams().including(line_ups.teams, line_ups.days) if with_teams else Teams()
+    groups = {SIGNALS[name].group for name in signals}
+    groups |= {name for name, known in (("draft", heroes), ("teams", teams.names)) if known}
     spec = JointSpec(
         game=game.name,
         mode=mode,
@@ -91,5 +99,6 @@ def survey(frames: Frames, line_ups: LineUps, game: Game, mode: str, config: Joi
         embedding=config.embedding,
         hidden=config.hidden,
         dropout=config.dropout,
+        teams=teams,
     )
     return spec, tally.tables()

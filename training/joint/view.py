@@ -25,6 +25,10 @@ class View:
         """[frames]"""
         return self._block(name)[0]
 
+    def text(self, name: str) -> pa.ChunkedArray:
+        present = name in self._present and self.frames[name].null_count < len(self)
+        return self.frames[name].cast(pa.string()) if present else pa.chunked_array([pa.nulls(len(self), pa.string())])
+
     def sides(self, field: str) -> Array:
         """[2, frames], blue first."""
         return self._block(*schemas.side_columns(field))

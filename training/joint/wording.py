@@ -53,7 +53,7 @@ def card(model: Joint, figures: Figures) -> str:
         f"- Scored on {figures['matches']:,} matches",
         markdown(figures),
         "A hero that it has not seen counts as average, and a feature that a source lacks as no evidence. It knows "
-        "nothing of the players. Retrain it after a patch, or for another level of play.",
+        "nothing of single players. Retrain it after a patch, or for another level of play.",
     ]
     return "\n\n".join(lines) + "\n"
 

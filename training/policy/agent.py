@@ -151,7 +151,7 @@ class Agent:
         return action, kind, slot, np.exp(1j * turn), aim
 
     def _scores(self, head: str, logits: Tensor, output: Output) -> Tensor:
-        return self._policy.correction({head: logits}, output)[head] if self._corrected else logits
+        return self._policy.natural({head: logits}, output)[head] if self._corrected else logits
 
     def _pick(self, logits: Tensor, allowed: Array | None = None) -> Array:
         if self._temperature:

@@ -41,6 +41,19 @@ class Arguments(NamedTuple):
     aim_axes: Tensor  # [batch, actions, 2, AIM_CELLS]: the position's column and row, which are independent
 
 
+def compass() -> Tensor:
+    """Each direction as a unit vector, [2, DIRECTIONS]."""
+    angles = torch.arange(DIRECTIONS) * (2 * math.pi / DIRECTIONS)
+    return torch.stack([angles.cos(), angles.sin()])
+
+
+def kernels(bearings: Tensor, compass: Tensor) -> Tensor:
+    """Four measures of how near each direction is to unit vectors [..., n, 2], as [..., 4 × n, DIRECTIONS]."""
+    wide = (bearings @ compass).float()
+    narrow, sharp = (wide * 5 - 5).exp(), (wide * 30 - 30).clamp(min=-20).exp()
+    return torch.cat([wide, 2 * wide * wide - 1, narrow, 2 * sharp], -2)
+
+
 class ArgumentHeads(nn.Module):
     """A head points at a unit, and scores directions and positions relative to that unit and to the hero's path."""
 
@@ -51,8 +64,7 @@ class ArgumentHeads(nn.Module):
         super().__init__()
         self.parts = (len(TARGET_KINDS), key, DIRECTIONS, (len(BEARINGS) // 2 + 1) * 4, 2, 1)
         self.heads = nn.Linear(trunk, (LAST - FIRST + 1) * sum(self.parts))
-        angles = torch.arange(DIRECTIONS) * (2 * math.pi / DIRECTIONS)
-        self.register_buffer("compass", torch.stack([angles.cos(), angles.sin()]), persistent=False)
+        self.register_buffer("compass", compass(), persistent=False)
         # In the units of a body's offset: the view's edge is at 2.
         self.register_buffer("grid", (torch.arange(AIM_CELLS) + 0.5) * (4 / AIM_CELLS) - 2, persistent=False)
 
@@ -67,10 +79,7 @@ class ArgumentHeads(nn.Module):
         bearings = own[:, None, BEARINGS].expand(-1, actions.shape[1], -1)
         bearings = torch.cat([bearings, attended[..., 2:]], 2).unflatten(2, (-1, 2))
         bearings = bearings * (bearings.square().sum(3, keepdim=True) + 1e-4).rsqrt()
-        wide = (bearings @ self.compass).float()
-        narrow = (wide * 5 - 5).exp()
-        sharp = (wide * 30 - 30).clamp(min=-20).exp()
-        direction = free + (gains[..., None] * torch.cat([wide, 2 * wide * wide - 1, narrow, 2 * sharp], 2)).sum(2)
+        direction = free + (gains[..., None] * kernels(bearings, self.compass)).sum(2)
         centre = attended[..., :2] + 0.1 * shift
         aim_axes = -(self.grid - centre[..., None]).abs() * (sharpness + 1).clamp(max=4).exp()[..., None]
         return Arguments(kind, scores[..., : len(CANDIDATE_KINDS)], direction, aim_axes)

@@ -43,7 +43,7 @@ class Correction(nn.Module):
 
     def forward(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
         """The corrected form of those of `logits` that need it."""
-        own = torch.cat([output.situation.own, output.own_hero], 1)
+        own = output.own
         angles = torch.cat([own[:, FINE] * wave for wave in WAVES], 1)
         inputs = torch.cat([output.situation.hidden.detach(), own, angles.sin() / 2, angles.cos() / 2], 1)
         shifts = dict(zip(SHIFTED, self.shifts(inputs).split(list(SHIFTED.values()), 1), strict=True))

@@ -13,6 +13,7 @@ from pipelines.games import game_named
 from pipelines.match import Array
 from pipelines.samples import layout
 from pipelines.samples.layout import HEROES, TARGET_KINDS
+from pipelines.samples.packing import unpack
 from pipelines.scenes import ATTACK
 from pipelines.ticks import ACTIONS
 from training.model import Spec
@@ -40,9 +41,12 @@ SCHEDULES = {
     ),
     "paper": Schedule(epochs=10, learning_rate=1e-4, decay=False, weight_decay=0.01),
 }
+TRUSTS = torch.linspace(0, 0.8, 9)
 SHARPNESSES = torch.linspace(0.6, 1.2, 13)
 CALIBRATION_ROWS = 20_000
 FEW_ROWS = 40_000
+HABIT_ROWS = 200_000  # with more samples than this, the network needs no second opinion
+RAMP_ROWS = 4096
 
 
 @dataclass
@@ -84,6 +88,10 @@ def make_plan(
     survey = Survey.of(train)
     spec = _spec(scope, settings, delay_ms, survey)
     model = _fresh(spec, survey) if start is None else _continued(spec, start)
+    if model.habits and start is None:
+        with torch.no_grad():
+            seen = unpack(batches.decode(train.at_most(batches.COLUMNS, RAMP_ROWS)))
+            model.habits.fit_ramps(model.network(batches.observed(seen)).own)
     model.trained_on = frozenset(survey.matches)
     model.validated_on = frozenset(
         match_id for table in validation.tables(["match_id"]) for match_id in table["match_id"].unique().to_pylist()
@@ -98,18 +106,27 @@ def make_plan(
 
 @torch.no_grad()
 def calibrate(model: Policy, validation: Stream) -> None:
-    """Scale each head's logits so that it is neither too sure nor too timid on matches it did not train on."""
+    """Blend each head with its habit, and scale its logits, so as to do best on matches it did not train on."""
     model.eval().sharpness.fill_(1)
+    model.trust.zero_()
     # A little weight on leaving a head as it is, which decides where it has few labels or none.
-    losses = 50 * (SHARPNESSES - 1).square().repeat(len(HEADS), 1)
+    losses = (50 * (SHARPNESSES - 1).square() + 5 * TRUSTS[:, None].square()).repeat(len(HEADS), 1, 1)
     share = min(CALIBRATION_ROWS / max(validation.rows, 1), 1)
     pieces = validation.pieces[:: round(1 / share)]
     for batch in dataclasses.replace(validation, pieces=pieces).in_order(512):
+        habits = model.habits(model.network(batch).own) if model.habits else {}
         for name, logits in model.reported(batch).items():
             known = batch[name] >= 0
-            scaled = (logits[known] * SHARPNESSES[:, None, None]).log_softmax(2)
-            losses[list(HEADS).index(name)] -= scaled[:, torch.arange(scaled.shape[1]), batch[name][known]].sum(1)
-    model.sharpness.copy_(SHARPNESSES[losses.argmin(1)])
+            blends = (
+                logits[known].lerp(habits[name][known], TRUSTS[:, None, None])
+                if name in habits
+                else logits[known][None]
+            )
+            scaled = (blends[:, None] * SHARPNESSES[:, None, None]).log_softmax(3)
+            losses[list(HEADS).index(name)] -= scaled[:, :, torch.arange(scaled.shape[2]), batch[name][known]].sum(2)
+    trust, sharpness = torch.unravel_index(losses.flatten(1).argmin(1), losses.shape[1:])
+    model.trust.copy_(TRUSTS[trust])
+    model.sharpness.copy_(SHARPNESSES[sharpness])
 
 
 def _spec(scope: Spec, settings: PolicyConfig, delay_ms: int, survey: Survey) -> PolicySpec:
@@ -141,6 +158,7 @@ def _spec(scope: Spec, settings: PolicyConfig, delay_ms: int, survey: Survey) ->
         vector=settings.vector,
         intents=settings.intents,
         own_past=settings.own_past,
+        habits=settings.own_past and settings.vector and scarcity >= FEW_ROWS / HABIT_ROWS,
         dropout=round(0.2 * scarcity, 1) if settings.dropout is None else settings.dropout,
         hero_dropout=round(0.02 + 0.4 * scarcity, 2) if settings.hero_dropout is None else settings.hero_dropout,
         image_decay=8 * scarcity,

@@ -12,6 +12,7 @@ from training.model import Batch, Model, Term
 from training.policy.arguments import IMPOSSIBLE, Arguments
 from training.policy.batches import HEADS
 from training.policy.correction import CORRECTED, Correction
+from training.policy.habits import HABITS, Habits
 from training.policy.network import Network, Output, PolicySpec
 
 LEVEL_2 = ("move_direction", "target_kind", "target_slot", "aim_direction", "aim_position")
@@ -24,12 +25,15 @@ class Policy(Model):
     spec_type = PolicySpec
     spec: PolicySpec
     sharpness: Tensor
+    trust: Tensor
     candidate_kinds: Tensor
 
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__(spec)
         self.network = Network(spec)
         self.correction = Correction(spec)
+        self.habits = Habits() if spec.habits else None
+        self.register_buffer("trust", torch.zeros(len(HEADS)), persistent=spec.habits)  # in the habits, from 0 to 1
         # For each of HEADS, what its reported logits are multiplied by. Fitted on the validation matches.
         self.register_buffer("sharpness", torch.ones(len(HEADS)))
         self.register_buffer("candidate_kinds", torch.tensor(CANDIDATE_KINDS), persistent=False)
@@ -38,7 +42,7 @@ class Policy(Model):
         """Each head's log-probabilities on the natural mix. Level 2 is given the batch's action and kind of target."""
         output = self.network(batch)
         logits, arguments = self._logits(output, batch)
-        return self._natural(logits | {"aim_position": positions(arguments.aim_axes[:, 0])}, output)
+        return self.natural(logits | {"aim_position": positions(arguments.aim_axes[:, 0])}, output)
 
     def forward(self, line_up: Tensor, heroes: Tensor, nearby: Tensor, own: Tensor, units: Tensor) -> dict[str, Tensor]:
         """Probabilities on the natural mix, from the fields of `Observations`.
@@ -58,14 +62,18 @@ class Policy(Model):
             "aim_direction": arguments.direction,
             "aim_position": positions(arguments.aim_axes),
         }
-        chances = {name: values.exp() for name, values in self._natural(logits | output.intents, output).items()}
+        chances = {name: values.exp() for name, values in self.natural(logits | output.intents, output).items()}
         slots = (chances["target_slot"] * ~other_kind).sum(2) * (arguments.target_slot > IMPOSSIBLE)
         return chances | {"target_kind": chances["target_kind"].transpose(0, 1), "target_slot": slots}
 
-    def _natural(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
+    def natural(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
+        """The network's logits as log-probabilities on the natural mix."""
         logits = logits | self.correction(logits, output)
+        habits = self.habits(output.own) if self.habits else {}
         return {
-            name: (logits[name] * self.sharpness[index]).log_softmax(-1)
+            name: (
+                logits[name].lerp(habits.get(name, logits[name]), self.trust[index]) * self.sharpness[index]
+            ).log_softmax(-1)
             for index, name in enumerate(HEADS)
             if name in logits
         }
@@ -93,6 +101,10 @@ class Policy(Model):
             weight = batch["weight"] * labelled[name]
             total = (_surprise(natural, batch[name]) * weight).sum()
             terms[f"{name}_corrected"] = Term(total, weight.sum(), float(self.training or name not in LEVEL_2))
+        for name, habit in self.habits(output.own).items() if self.habits else ():
+            weight = batch["weight"] ** HABITS[name] * labelled[name]
+            total = (_surprise(habit, batch[name]) * weight).sum()
+            terms[f"{name}_habit"] = Term(total, weight.sum(), float(self.training))
         for name in ("action", "move_direction", "target_kind"):
             terms[f"{name}_accuracy"] = Term((logits[name].argmax(1) == batch[name]).sum(), labelled[name].sum(), 0.0)
         return terms

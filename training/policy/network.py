@@ -42,6 +42,7 @@ class PolicySpec(Spec):
     vector: bool = True
     intents: bool = True
     own_past: bool = True
+    habits: bool = False
     dropout: float = 0.0
     hero_dropout: float = 0.0
     image_decay: float = 0.0  # the weight decay of the image encoders and intent heads
@@ -51,7 +52,7 @@ class Output(NamedTuple):
     intents: dict[str, Tensor]  # logits [batch, cells²]; empty without intents
     action: Tensor  # logits [batch, ACTIONS]
     situation: Situation
-    own_hero: Tensor  # [batch, HERO_FEATURES]
+    own: Tensor  # [batch, OWN_FEATURES + HERO_FEATURES]: the own group and the hero's row
     marks: Marks  # over the map
 
 
@@ -139,8 +140,8 @@ class Network(nn.Module):
         hidden = self.trunk(torch.cat([self._dropped(vector), code, *plans], 1)).relu()
         for block in self.blocks:
             hidden = hidden + block(self._dropped(hidden)).relu()
-        own_hero = batch["heroes"][:, 0] * self.shown_heroes[0]
-        return Output(intents, self.action(hidden).float(), Situation(hidden, keys, bodies, own), own_hero, marks[0])
+        itself = torch.cat([own, batch["heroes"][:, 0] * self.shown_heroes[0]], 1)
+        return Output(intents, self.action(hidden).float(), Situation(hidden, keys, bodies, own), itself, marks[0])
 
     def _vector(self, batch: Batch, ids: Tensor, own_embedding: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         heroes, own = batch["heroes"] * self.shown_heroes, batch["own"] * self.shown_own

@@ -153,3 +153,22 @@ def test_older_timelines_under_any_name_pair_by_content(tmp_path):
 def test_another_match_s_timeline_is_not_taken():
     matches, rejects = parse(dumps.riot(1, v5=False)[0], dumps.riot(2, v5=False)[1])
     assert ([match.depth for match in matches], [each.reason for each in rejects]) == (["line_up"], ["missing_match"])
+
+
+def test_dragons_are_also_counted_by_element():
+    dragon = {"type": "ELITE_MONSTER_KILL", "monsterType": "DRAGON", "killerId": 6}
+    row = with_events(dragon | {"monsterSubType": "FIRE_DRAGON"}, dragon | {"monsterSubType": "NEW_DRAGON"})[60]
+    assert [row[f"red_{name}"] for name in ("objectives", "dragon", "fire_dragon", "water_dragon")] == [2, 2, 1, 0]
+
+
+def test_wards_count_from_the_next_observation():
+    placed = {"type": "WARD_PLACED", "creatorId": 2}
+    rows = with_events(
+        placed | {"wardType": "CONTROL_WARD"},
+        placed | {"wardType": "YELLOW_TRINKET"},
+        placed | {"wardType": "CONTROL_WARD", "creatorId": 0},
+        {"type": "WARD_KILL", "killerId": 7, "wardType": "CONTROL_WARD"},
+    )
+    names = ("blue_true_wards", "red_true_wards", "blue_ward_kills", "red_ward_kills")
+    assert [[rows[t_s][name] for name in names] for t_s in (30, 60, 600)] == [[0, 0, 0, 0], [1, 0, 0, 1], [1, 0, 0, 1]]
+    assert (rows[0]["blue_unspent"], rows[0]["epoch_day"]) == (5 * 100, 19_676)
