@@ -152,6 +152,14 @@ def test_unknown_heroes_are_neutral(model):
     assert model.draft_chance([9001, 9002], [9003]) == model.draft_chance([], [])
 
 
+def test_years_after_its_training_it_forgets_the_heroes_and_is_less_sure(model):
+    table = frames([match_of(30)])
+    then, later = (values(model, changed(table, epoch_day=pc.add(table["epoch_day"], days))) for days in (0, 20_000))
+    assert then["contribution_draft"].abs().min() > 1e-3 > later["contribution_draft"].abs().max()
+    np.testing.assert_allclose(later["contribution_gold"], 0.8 * then["contribution_gold"], atol=1e-5)
+    np.testing.assert_array_equal(values(model, table.drop_columns("epoch_day")), then)
+
+
 def test_a_missing_group_is_no_evidence(model):
     table = frames([match_of(100)])
     without = table.drop_columns([name for name in table.column_names if "towers" in name])

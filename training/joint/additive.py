@@ -30,6 +30,7 @@ AMPLE_TIMELINES = 4000
 PAIR_UNIT = 0.1
 PAIR_FADE = 0.7  # as a match goes on, what the pairs do shows in the other groups
 TEAM_FADE = 0.4  # likewise
+STALE_GAIN = 0.8  # how much of the log-odds still holds when the game has changed for years
 SIGN = (1.0,) * 5 + (-1.0,) * 5
 
 
@@ -42,7 +43,7 @@ class Roster(NamedTuple):
 
 
 class Additive(nn.Module):
-    """Takes `time` [n], `signals` [n, signals], `heroes` [n, 10], `shares` [n, 10, shares] and `table` [n].
+    """Takes `time`, `freshness`, `table` [n], `signals` [n, signals], `heroes` [n, 10] and `shares` [n, 10, shares].
 
     A model that knows teams also takes `Teams.inputs`.
     """
@@ -94,15 +95,17 @@ class Additive(nn.Module):
     def inputs(spec: JointSpec, state: State) -> dict[str, Array]:
         return {
             "time": (state.view.t_s / spec.typical_s).astype(np.float32),
+            "freshness": spec.freshness(state.view.column("epoch_day")),
             "signals": read_signals(state, spec.signals),
             "shares": read_shares(state) / np.array(spec.share_spreads, np.float32),
             **(spec.teams.inputs(state.view) if spec.teams.names else {}),
         }
 
     def forward(self, batch: Batch, statistics: Tensor) -> Forecast:
-        time, gain = batch["time"].clamp(0, LATEST), self._gain(batch["time"])
+        time, freshness = batch["time"].clamp(0, LATEST), batch["freshness"]
+        gain = self._gain(batch["time"]) * (STALE_GAIN + (1 - STALE_GAIN) * freshness)
         contributions = (batch["signals"] * self.weights(time)) @ self.members
-        role = self._role(batch, time, self.roster(statistics))
+        role = {group: part * freshness for group, part in self._role(batch, time, self.roster(statistics)).items()}
         if self.strengths is not None:
             lead = (self.strengths.take(batch["team_cells"]) * batch["team_factors"]).sum(1)
             role["teams"] = lead * torch.exp(-TEAM_FADE * time)

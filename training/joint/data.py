@@ -18,7 +18,7 @@ from training.stream import Stream
 from training.task import Request
 
 LOOK_AHEAD = 0.22  # of a typical match's length
-LASTING = ("heroes", "team_cells", "team_factors")  # the inputs that a match never changes
+LASTING = ("heroes", "freshness", "team_cells", "team_factors")  # the inputs that a match never changes
 COLUMNS = [name for name in FRAMES.names if name != "split" and not name.endswith("_scene")]
 
 

@@ -105,7 +105,8 @@ def _continued(start: Joint, line_ups: LineUps) -> Joint:
     """`start` with room for new heroes and teams. It keeps its groups and statistics, and is the priors' centre."""
     new = sorted(set(np.unique(line_ups.heroes).tolist()) - {-1, *start.spec.heroes}) if start.spec.heroes else []
     teams = start.spec.teams.including(line_ups.teams, line_ups.days) if start.spec.teams.names else start.spec.teams
-    model = Joint(dataclasses.replace(start.spec, heroes=(*start.spec.heroes, *new), teams=teams))
+    days = line_ups.period(*start.spec.days)
+    model = Joint(dataclasses.replace(start.spec, heroes=(*start.spec.heroes, *new), teams=teams, days=days))
     with torch.no_grad():
         for name, values in model.state_dict().items():
             known = start.state_dict()[name]

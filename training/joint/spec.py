@@ -11,6 +11,7 @@ from training.joint.teams import Teams
 from training.model import Spec
 
 GOLD_STEP_S = 120
+STALE_DAYS = 730  # over which patches wear away what was learnt of the heroes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,7 @@ class JointSpec(Spec):
     embedding: int
     hidden: int
     dropout: float
+    days: tuple[int, ...] = ()  # of its first and last training match, from 1970
     teams: Teams = Teams()  # noqa: RUF009 - frozen
 
     @property
@@ -37,6 +39,11 @@ class JointSpec(Spec):
         order = np.argsort(known)
         rows = order[np.minimum(np.searchsorted(known, heroes, sorter=order), len(known) - 1)]
         return np.where(known[rows] == heroes, rows, 0)
+
+    def freshness(self, days: Array) -> Array:
+        """1 for a match from its training period or with no date, and towards 0 the further from it."""
+        beyond = np.nan_to_num(days - days.clip(*self.days)) if self.days else np.zeros_like(days)
+        return np.exp(-abs(beyond) / STALE_DAYS)
 
     def gold_at(self, t_s: Array) -> Array:
         return np.interp(t_s, np.arange(len(self.typical_gold)) * GOLD_STEP_S, self.typical_gold).astype(np.float32)

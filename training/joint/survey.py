@@ -42,6 +42,11 @@ class LineUps:
             days.append(starts.column("epoch_day"))
         return cls(np.concatenate(heroes, 2), np.concatenate(wins), np.concatenate(counts), teams, np.concatenate(days))
 
+    def period(self, *others: int) -> tuple[int, ...]:
+        """The first and last of its days and the others."""
+        days = [*self.days[np.isfinite(self.days)].astype(int).tolist(), *others]
+        return (min(days), max(days)) if days else ()
+
     def hero_spread(self) -> float:
         """How much heroes differ in worth, from how far their win rates scatter beyond chance.
 
@@ -99,6 +104,7 @@ def survey(frames: Frames, line_ups: LineUps, game: Game, mode: str, config: Joi
         embedding=config.embedding,
         hidden=config.hidden,
         dropout=config.dropout,
+        days=line_ups.period(),
         teams=teams,
     )
     return spec, tally.tables()
