@@ -20,9 +20,8 @@ def decisions_at(match: Match, model: Given, t_s: float | None) -> pa.Table:
         raise KingmakerError(f"match {match.match_id} has ticks from {times[0] / 1000:g} s to {times[-1] / 1000:g} s")
     times = times if t_s is None else times[times <= round(1000 * t_s)]
     line_ups = LineUps.of(match)
-    agent = Agent(
-        policy, line_ups, line_ups.heroes >= 0 if policy.spec.hero is None else line_ups.heroes == policy.spec.hero
-    )
+    seats = line_ups.heroes >= 0 if policy.spec.hero is None else line_ups.heroes == policy.spec.hero
+    agent = Agent(policy, line_ups, seats, brief=True)
     # The agent reacts to what it saw a moment ago, so it is given that moment's ticks one by one.
     recent = times[max(np.searchsorted(times, times[-1] - policy.spec.delay_ms) - 1, 0) :]
     starts, ends = (np.searchsorted(ticks["t_ms"], recent, side) for side in ("left", "right"))

@@ -5,6 +5,8 @@ Features are int16 fixed point, `SCALE` to the unit, and zero where unknown. Pla
 
 from typing import NamedTuple
 
+import numpy as np
+
 from pipelines.ticks import ACTIONS, ATTRIBUTES, COOLDOWNS, Array
 
 SCALE = 1024
@@ -73,6 +75,11 @@ class Observations(NamedTuple):
     nearby: Array  # [n, NEARBY, BODY]
     own: Array  # [n, OWN_FEATURES]
     units: Array  # [n, rows, 4]
+
+    @classmethod
+    def blank(cls, n: int, rows: int) -> "Observations":
+        shapes = (HEROES, len(HERO_FEATURES)), (len(NEARBY), len(BODY)), (len(OWN_FEATURES),), (rows, 4)
+        return cls(np.zeros((n, HEROES), np.int32), *(np.zeros((n, *shape), np.int16) for shape in shapes))
 
 
 # One sample's row in each binary column; a column holds whole rows, without trailing empty ones.

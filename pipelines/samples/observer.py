@@ -63,13 +63,7 @@ class Observer:
         )
         starts = np.flatnonzero((rows[1][1:] != rows[1][:-1]) | (rows[0][1:] != rows[0][:-1]))
         most = np.diff(starts, prepend=-1, append=size - 1).max()
-        observations = Observations(
-            np.empty((n, HEROES), np.int32),
-            np.zeros((n, HEROES, len(layout.HERO_FEATURES)), np.int16),
-            np.zeros((n, len(layout.NEARBY), len(layout.BODY)), np.int16),
-            np.zeros((n, len(layout.OWN_FEATURES)), np.int16),
-            np.zeros((n, min(len(layout.MARKS) + most, layout.MAX_UNITS), 4), np.int16),
-        )
+        observations = Observations.blank(n, min(len(layout.MARKS) + most, layout.MAX_UNITS))
         candidates = np.full((n, len(layout.CANDIDATE_KINDS)), -1, np.int32)
         out = (*observations, candidates, np.zeros(n) if tower_leads is None else tower_leads.astype(float))
         wanted = _column(wanted, "i8")

@@ -102,7 +102,7 @@ def decisions(given, clock, dense):
     policy = Policy(PolicySpec(game="arena", sizes=PRESETS["default"], heroes=tuple(range(1, 21))))
     if dense:
         policy.network.register_forward_pre_hook(lambda network, inputs: with_planes(network, *inputs))
-    agent, seconds, headings = Agent(policy, line_ups, controlled), [], []
+    agent, seconds, headings = Agent(policy, line_ups, controlled, brief=dense), [], []
     agent.act(states[0])
     with clock:
         for state in states[1:]:

@@ -75,6 +75,10 @@ def test_nothing_tries_an_outside_host(raw, tmp_path):
         kingmaker etl {raw} --out lake
         kingmaker submit train joint --data lake --game lol --set train.steps=20
         kingmaker predict {raw}/1*.json --out curve.csv
+        kingmaker simulate --matches 3 --out arena
+        kingmaker etl arena --out lake
+        kingmaker train policy --data lake --game arena --set train.steps=2 --set ray.enabled=false
+        kingmaker play --matches 1
         cd {ROOT}
         trap 'python -m infra.stack down --folder {tmp_path}/stack' EXIT
         python -m infra.stack up ray spark --folder {tmp_path}/stack

@@ -52,7 +52,7 @@ def brawl(request, tmp_path_factory):
         batch.worlds["units"][name][0, :5] = 30_000
     policy, inputs, played = untrained(), [], {}
     policy.network.register_forward_pre_hook(lambda _, arguments: inputs.append(arguments[0]))
-    agent = Agent(policy, batch.line_ups, BLUE_SEATS, temperature=1.0)
+    agent = Agent(policy, batch.line_ups, BLUE_SEATS, temperature=1.0, brief=True)
     for t_ms in range(0, 60_000, request.param):
         decisions = agent.act(batch.observe())
         batch.step([decisions])
@@ -98,7 +98,7 @@ def test_the_engine_accepts_every_order_that_the_policy_gives(brawl):
 def test_one_camps_kaiwu_states_give_the_same_decisions_as_the_arenas_own(camp):
     states = record(3, "mixed", 500)[:150]
     line_ups, seats = LineUps.of(recording.result(states[-1], "a")), BLUE_SEATS ^ bool(camp)
-    native, kaiwu = (Agent(untrained(), line_ups, seats, temperature=1.0) for _ in range(2))
+    native, kaiwu = (Agent(untrained(), line_ups, seats, temperature=1.0, brief=True) for _ in range(2))
     for index, line in enumerate(lines(states, "a")):
         document = json.loads(line)
         del document["observation"][str(1 - camp)]

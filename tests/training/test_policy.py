@@ -181,7 +181,7 @@ def test_the_agent_sees_exactly_the_samples_inputs_with_their_delay(policy, tick
     match = match_of(table.set_column(table.column_names.index("hp"), "hp", pa.repeat(500, len(table))))
     shown = []
     hook = policy.network.register_forward_pre_hook(lambda _, inputs: shown.append(inputs[0]))
-    agent = Agent(policy, LineUps.of(match), np.ones((1, 10), bool))
+    agent = Agent(policy, LineUps.of(match), np.ones((1, 10), bool), brief=True)
     for tick in range(40):
         agent.act({name: values[20 * tick : 20 * tick + 20] for name, values in match.ticks.items()})
     hook.remove()
@@ -190,11 +190,22 @@ def test_the_agent_sees_exactly_the_samples_inputs_with_their_delay(policy, tick
         assert torch.equal(torch.cat([each[name] for each in shown])[:, : expected[name].shape[1]], expected[name])
 
 
+@pytest.mark.parametrize("settings", [{}, {"temperature": 1, "corrected": True}])
+def test_the_compiled_policy_decides_as_pytorch_does(policy, settings):
+    match = match_of(skirmish(23, 200, 60))
+    agents = [Agent(policy, LineUps.of(match), np.ones((1, 10), bool), brief=b, **settings) for b in (False, True)]
+    for tick in range(60):
+        compiled, eager = (agent.act(live(match, tick)) for agent in agents)
+        np.testing.assert_allclose(compiled, eager, rtol=1e-4, atol=1e-3)
+
+
 def test_the_agent_samples_by_its_seed_and_refuses_ticks_out_of_order(policy):
     match = match_of(skirmish(20, 200, 20))
 
     def headings(seed):
-        agent = Agent(policy, LineUps.of(match), np.ones((1, 10), bool), temperature=1, corrected=True, seed=seed)
+        agent = Agent(
+            policy, LineUps.of(match), np.ones((1, 10), bool), temperature=1, corrected=True, seed=seed, brief=True
+        )
         return np.concatenate([agent.act(live(match, tick)).dx for tick in range(3)]).tolist()
 
     assert headings(0) == headings(0) != headings(1)
@@ -235,7 +246,7 @@ for rows in (1, 5):
 
 def test_catching_up_leaves_the_agent_as_if_it_had_watched_every_tick(policy):
     match = match_of(skirmish(20, 200, 40))
-    watcher, latecomer = (Agent(policy, LineUps.of(match), np.ones((1, 10), bool)) for _ in range(2))
+    watcher, latecomer = (Agent(policy, LineUps.of(match), np.ones((1, 10), bool), brief=True) for _ in range(2))
     for tick in range(39):
         watcher.act({name: values[20 * tick : 20 * tick + 20] for name, values in match.ticks.items()})
     latecomer.catch_up({name: values[:-20] for name, values in match.ticks.items()})

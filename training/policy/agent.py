@@ -4,28 +4,21 @@ from collections import deque
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from pipelines.errors import KingmakerError
 from pipelines.games import game_named
 from pipelines.match import RED, Array, Ticks
-from pipelines.samples import layout
-from pipelines.samples.layout import CANDIDATE_KINDS, DIRECTIONS, HEROES, TARGET_KINDS, Observations
+from pipelines.samples.layout import HEROES, Observations
 from pipelines.samples.observer import LineUps, Observer
 from pipelines.scenes import ATTACK, observed_ticks
 from pipelines.ticks import ACTIONS, COOLDOWNS, HERO
-from training.policy.arguments import IMPOSSIBLE, OFFSET
-from training.policy.batches import observed
+from training.policy.choice import CHOICES, Choice, Choose
 from training.policy.model import Policy
-from training.policy.network import Output
 
 __all__ = ["Agent", "Decisions", "LineUps"]
 
 CHUNK = 512  # decisions at a time, so that the network's tensors stay in the CPU's cache
-_KINDS = np.array(CANDIDATE_KINDS)
-_FIRST_OF_KIND = np.searchsorted(_KINDS, range(len(TARGET_KINDS)))
-_HOSTILE = np.arange(len(_KINDS)) >= HEROES // 2
+FEW_SEATS = 32  # up to here, the compiled graph is the faster
 
 
 class Decisions(NamedTuple):
@@ -56,6 +49,7 @@ class Agent:
 
     At `temperature` 0 it takes the likeliest choice, and at 1 it samples. With `corrected` it uses the natural mix of
     actions rather than the rebalanced one that it learnt, under which it attacks and casts more readily.
+    With a few seats it spends a second compiling the policy, unless it is told that it will be `brief`.
     """
 
     def __init__(
@@ -66,13 +60,17 @@ class Agent:
         temperature: float = 0.0,
         corrected: bool = False,
         seed: int = 0,
+        brief: bool = False,
     ) -> None:
         self._policy, self._game = policy.eval(), game_named(policy.spec.game)
         self._units, self._controlled = np.asarray(line_ups.units), np.asarray(controlled, bool)
-        self._temperature, self._corrected = temperature, corrected
-        self._random = torch.Generator().manual_seed(seed)
+        self._temperature, self._random = temperature, np.random.default_rng(seed)
         self._observer = Observer(self._game, line_ups)
         self._views: deque[_View] = deque()
+        choice = Choice(policy, corrected).eval()
+        self._choose: Choose = choice.eagerly
+        if 0 < self._controlled.sum() <= FEW_SEATS and not brief:
+            self._choose = choice.compiled()
 
     def act(self, ticks: Ticks) -> Decisions:
         """Call it at every tick. A `match` column tells matches apart; each match's rows lie together."""
@@ -90,12 +88,11 @@ class Agent:
         seats, still, then = np.intersect1d(seats, view.seats, assume_unique=True, return_indices=True)
         rows, team, candidates = rows[still], seats % HEROES // 5, view.candidates[then]
         usable = _targetable(ticks, match, seats // HEROES, team, candidates)
-        legal = self._legal(ticks, rows)
-        parts = [
-            self._choose(Observations(*(each[then[part]] for each in view.observations)), legal[part], usable[part])
-            for part in np.array_split(np.arange(len(rows)), -(-len(rows) // CHUNK) or 1)
-        ]
-        action, kind, slot, heading, aim = (np.concatenate(each) for each in zip(*parts, strict=True))
+        inputs = self._inputs(Observations(*(each[then] for each in view.observations)), _ready(ticks, rows), usable)
+        choices, steps = np.empty((len(rows), 3), np.int64), np.empty((len(rows), 3))
+        for part in (slice(start, start + CHUNK) for start in range(0, len(rows), CHUNK)):
+            choices[part], steps[part] = self._choose([each[part] for each in inputs])
+        (action, kind, slot), heading, aim = choices.T, np.exp(1j * steps[:, 0]), steps[:, 1] + 1j * steps[:, 2]
         target = np.where(slot >= 0, candidates[np.arange(len(rows)), slot], -1)
         if "action" not in ticks:
             self._observer.record(seats // HEROES, seats % HEROES, action, target, kind)
@@ -117,54 +114,10 @@ class Agent:
             self._views.popleft()
         return self._views[0]
 
-    def _legal(self, ticks: Ticks, rows: Array) -> Array:
-        """No action on cooldown, and none that the training data never showed."""
-        legal = np.tile(_among(ACTIONS, self._policy.spec.actions), (len(rows), 1))
-        for action, cooldown in enumerate(COOLDOWNS, ATTACK + 1):
-            if cooldown in ticks:
-                legal[:, action] &= ~(ticks[cooldown][rows] > 0)
-        return legal
-
-    @torch.inference_mode()
-    def _choose(self, observations: Observations, legal: Array, usable: Array) -> tuple[Array, ...]:
-        """The action, kind of target and candidate, and the heading and aim as complex steps in the hero's own view."""
-        if not len(legal):
-            return (*np.zeros((3, 0), np.int64), *np.zeros((2, 0), complex))
-        policy, spec = self._policy, self._policy.spec
-        output = policy.network(observed(observations))
-        usable = usable & (output.situation.bodies[:, : len(_KINDS), OFFSET : OFFSET + 2].abs().amax(2) <= 2).numpy()
-        # [decisions, actions, candidates], and likewise kinds. A kind whose units the training data never named, for
-        # want of their rows, is left to the engine to find.
-        usable = usable[:, None] & (_among(ACTIONS, spec.friendly_actions)[:, None] | _HOSTILE)
-        kinds = np.logical_or.reduceat(usable, _FIRST_OF_KIND, 2) | ~_among(TARGET_KINDS, spec.pointed_kinds)
-        legal = legal & (kinds.any(2) | ~_among(ACTIONS, spec.target_required))
-        action = self._pick(self._scores("action", output.action, output), legal)
-        arguments = policy.network.arguments(output.situation, torch.from_numpy(action)[:, None])
-        usable, kinds = (each[np.arange(len(action)), action] for each in (usable, kinds))
-        kind = self._pick(self._scores("target_kind", arguments.target_kind[:, 0], output), kinds)
-        kind = np.where(_among(ACTIONS, spec.targeted_actions)[action] & kinds.any(1), kind, -1)
-        usable &= kind[:, None] == _KINDS
-        slot = np.where(usable.any(1), self._pick(arguments.target_slot[:, 0], usable), -1)
-        turn = self._refined(arguments.direction[:, 0], wrap=True) * (2 * np.pi / DIRECTIONS)
-        column, row = (self._refined(axis, wrap=False) for axis in arguments.aim_axes[:, 0].unbind(1))
-        aim = (column + 0.5 + 1j * (row + 0.5)) / layout.AIM_CELLS - (0.5 + 0.5j)
-        return action, kind, slot, np.exp(1j * turn), aim
-
-    def _scores(self, head: str, logits: Tensor, output: Output) -> Tensor:
-        return self._policy.natural({head: logits}, output)[head] if self._corrected else logits
-
-    def _pick(self, logits: Tensor, allowed: Array | None = None) -> Array:
-        if self._temperature:
-            noise = torch.empty_like(logits).exponential_(generator=self._random).log()
-            logits = logits - self._temperature * noise
-        return (logits.numpy() if allowed is None else np.where(allowed, logits.numpy(), IMPOSSIBLE * 10)).argmax(1)
-
-    def _refined(self, logits: Tensor, wrap: bool) -> Array:
-        """The chosen bin, moved towards the likelier of its neighbours."""
-        chosen, bins = self._pick(logits), logits.shape[1]
-        around = chosen[:, None] + [-1, 0, 1]
-        chances = np.take_along_axis(logits.softmax(1).numpy(), around % bins if wrap else around.clip(0, bins - 1), 1)
-        return chosen + (chances[:, 2] - chances[:, 0]) / chances.sum(1)
+    def _inputs(self, observations: Observations, ready: Array, usable: Array) -> list[Array]:
+        shape = (len(ready), sum(CHOICES))
+        noise = self._temperature * self._random.gumbel(size=shape) if self._temperature else np.zeros(shape)
+        return [*observations, ready, usable, noise.astype(np.float32)]
 
     def _in_game(self, step: Array, team: Array) -> Array:
         origin = complex(*self._game.mirror(np.zeros(()), np.zeros(())))
@@ -172,8 +125,13 @@ class Agent:
         return np.where(team == RED, x + 1j * y - origin, step)
 
 
-def _among(names: tuple[str, ...], chosen: tuple[str, ...]) -> Array:
-    return np.array([name in chosen for name in names])
+def _ready(ticks: Ticks, rows: Array) -> Array:
+    """Which actions are not on cooldown."""
+    ready = np.ones((len(rows), len(ACTIONS)), bool)
+    for action, cooldown in enumerate(COOLDOWNS, ATTACK + 1):
+        if cooldown in ticks:
+            ready[:, action] = ~(ticks[cooldown][rows] > 0)
+    return ready
 
 
 def _targetable(ticks: Ticks, match: Array, own_match: Array, team: Array, candidates: Array) -> Array:

@@ -56,7 +56,8 @@ class Habits(nn.Module):
         return {"action": self._action(inputs).float(), "move_direction": self._direction(inputs).float()}
 
     def _action(self, inputs: Tensor) -> Tensor:
-        ramps = ((inputs[:, None, FINE] - self.edges[:-1]) / self.edges.diff(dim=0).clamp(min=2e-3)).clamp(0, 1) - 0.5
+        widths = (self.edges[1:] - self.edges[:-1]).clamp(min=2e-3)
+        ramps = ((inputs[:, None, FINE] - self.edges[:-1]) / widths).clamp(0, 1) - 0.5
         hidden = self.timing(torch.cat([inputs[:, UNTURNED], ramps.flatten(1)], 1)).relu()
         tables = self.actions(hidden).unflatten(1, (-1, len(ACTIONS)))
         return tables[:, 0] + (tables[:, 1:] * inputs[:, LAST_ACTION, None]).sum(1)

@@ -153,11 +153,11 @@ class Network(nn.Module):
         bodies = torch.cat([heroes[..., : len(BODY)], nearby], 1)
         enemies = (keys[:, HEROES // 2 : HEROES] * heroes[:, HEROES // 2 :, :1]).sum(1)
         vector = torch.cat([groups.flatten(1), self.own_group(own_inputs) + own_embedding, enemies], 1).relu()
-        return vector * self.spec.vector, keys, bodies, own
+        return vector * float(self.spec.vector), keys, bodies, own
 
     def _known(self, line_up: Tensor) -> Tensor:
         """Each hero's row in the embeddings; row 0 is for an unknown one."""
-        place = torch.searchsorted(self.vocabulary, line_up.long())
+        place = (line_up[..., None] > self.vocabulary).sum(2)
         known = self.vocabulary[place] == line_up
         if self.training and self.spec.hero_dropout:
             known &= torch.rand(known.shape, device=known.device) >= self.spec.hero_dropout

@@ -78,7 +78,11 @@ class SparseConvolution(nn.Module):
         cells = self.cell.index_select(0, units.pixel) + (units.sample * self.cells)[:, None]
         values = units.value[:, None].expand_as(taps).reshape(-1, 1)
         present, valued = (self.weight[:, channel].index_select(0, taps.flatten()) for channel in range(2))
-        sums = self.bias.expand(batch * self.cells, -1).index_add(0, cells.flatten(), present.addcmul(valued, values))
+        sums, added = self.bias.expand(batch * self.cells, -1), present.addcmul(valued, values)
+        if torch.jit.is_tracing():  # for ONNX, whose `index_add` would keep only one of the units in a cell
+            sums = sums.scatter_add(0, cells.view(-1, 1).expand_as(added), added)
+        else:
+            sums = sums.index_add(0, cells.flatten(), added)
         return sums.view(batch, self.cells, -1)[:, : self.side**2].unflatten(1, (self.side, self.side))
 
     def dense(self, image: Tensor) -> Tensor:

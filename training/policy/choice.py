@@ -1,0 +1,119 @@
+"""From observations to one legal action and its argument, as a single graph."""
+
+import io
+import math
+import os
+import warnings
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from pipelines.match import Array
+from pipelines.samples.layout import AIM_CELLS, CANDIDATE_KINDS, DIRECTIONS, HEROES, MARKS, TARGET_KINDS, Observations
+from pipelines.ticks import ACTIONS
+from training.policy.arguments import IMPOSSIBLE, OFFSET
+from training.policy.model import Policy
+
+# The choices that noise is added to, in order: action, kind of target, candidate, direction, column and row.
+CHOICES = (len(ACTIONS), len(TARGET_KINDS), len(CANDIDATE_KINDS), DIRECTIONS, AIM_CELLS, AIM_CELLS)
+INPUTS = (*Observations._fields, "ready", "usable", "noise")
+
+Choose = Callable[[Sequence[Array]], Sequence[Array]]  # takes INPUTS
+
+
+class Choice(nn.Module):
+    """`ready` is bool [n, ACTIONS], `usable` bool [n, candidates] and `noise` float [n, sum(CHOICES)].
+
+    Gives the action, kind of target and candidate, [n, 3] with -1 for none; and the heading in radians and the aim's
+    two steps, [n, 3], in the hero's own view.
+    """
+
+    known: Tensor
+    targeted: Tensor
+    optional: Tensor
+    unpointed: Tensor
+    aimable: Tensor
+    of_kind: Tensor
+
+    def __init__(self, policy: Policy, corrected: bool) -> None:
+        super().__init__()
+        self.policy, self.corrected, spec = policy, corrected, policy.spec
+        hostile = torch.arange(len(CANDIDATE_KINDS)) >= HEROES // 2
+        for name, values in {
+            "known": _among(ACTIONS, spec.actions),
+            "targeted": _among(ACTIONS, spec.targeted_actions),
+            "optional": ~_among(ACTIONS, spec.target_required),
+            # A kind whose units the training data never named, for want of their rows, is left to the engine to find.
+            "unpointed": ~_among(TARGET_KINDS, spec.pointed_kinds),
+            "aimable": (_among(ACTIONS, spec.friendly_actions)[:, None] | hostile).float(),
+            "of_kind": (torch.tensor(CANDIDATE_KINDS) == torch.arange(len(TARGET_KINDS))[:, None]).float(),
+        }.items():
+            self.register_buffer(name, values)
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        batch = dict(zip(INPUTS, inputs, strict=True))
+        output, noise = self.policy.network(batch), batch["noise"].split(CHOICES, 1)
+
+        def scores(head: str, logits: Tensor) -> Tensor:
+            return self.policy.natural({head: logits}, output)[head] if self.corrected else logits
+
+        offsets = output.situation.bodies[:, : len(CANDIDATE_KINDS), OFFSET : OFFSET + 2]
+        usable = (batch["usable"] & (offsets.abs().amax(2) <= 2)).float()
+        has_target = (usable @ self.aimable.T > 0) | self.unpointed.any()
+        legal = batch["ready"] & self.known & (has_target | self.optional)
+        action = _best(scores("action", output.action) + noise[0], legal)
+        arguments = self.policy.network.arguments(output.situation, action[:, None])
+        usable = usable * self.aimable[action]
+        kinds = (usable @ self.of_kind.T > 0) | self.unpointed
+        kind = _best(scores("target_kind", arguments.target_kind[:, 0]) + noise[1], kinds)
+        aimed = self.targeted[action] & kinds.any(1)
+        slots = (usable * self.of_kind[kind] > 0) & aimed[:, None]
+        slot = _best(arguments.target_slot[:, 0] + noise[2], slots).where(slots.any(1), -1)
+        turn = _refined(arguments.direction[:, 0], noise[3], wrap=True) * (2 * math.pi / DIRECTIONS)
+        aim = (_refined(arguments.aim_axes[:, 0], torch.stack(noise[4:], 1), wrap=False) + 0.5) / AIM_CELLS - 0.5
+        return torch.stack([action, kind.where(aimed, -1), slot], 1), torch.cat([turn[:, None], aim], 1)
+
+    @torch.inference_mode()
+    def eagerly(self, inputs: Sequence[Array]) -> Sequence[Array]:
+        return [each.numpy() for each in self(*map(torch.from_numpy, inputs))]
+
+    def compiled(self) -> Choose:
+        """On ONNX Runtime. For a few decisions at a time, most of PyTorch's cost is in calling each operation."""
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        graph, sizes = (
+            io.BytesIO(),
+            {name: {0: "decisions"} for name in INPUTS} | {"units": {0: "decisions", 1: "rows"}},
+        )
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+            # The tracing exporter takes a second, and the newer one ten.
+            torch.onnx.export(self, _example(), graph, input_names=[*INPUTS], dynamic_axes=sizes, dynamo=False)  # type: ignore[arg-type]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        session = onnxruntime.InferenceSession(graph.getvalue(), options, ["CPUExecutionProvider"])
+        used = {each.name for each in session.get_inputs()}
+        return lambda inputs: session.run(None, {n: each for n, each in zip(INPUTS, inputs, strict=True) if n in used})
+
+
+def _example() -> tuple[Tensor, ...]:
+    seen = [torch.from_numpy(each) for each in Observations.blank(2, len(MARKS) + 1)]
+    masks = [torch.ones(2, size, dtype=torch.bool) for size in (len(ACTIONS), len(CANDIDATE_KINDS))]
+    return *seen, *masks, torch.zeros(2, sum(CHOICES))
+
+
+def _among(names: tuple[str, ...], chosen: tuple[str, ...]) -> Tensor:
+    return torch.tensor([name in chosen for name in names])
+
+
+def _best(logits: Tensor, allowed: Tensor) -> Tensor:
+    return logits.where(allowed, IMPOSSIBLE * 10).argmax(1)
+
+
+def _refined(logits: Tensor, noise: Tensor, wrap: bool) -> Tensor:
+    """The chosen bin, moved towards the likelier of its neighbours."""
+    chosen, bins = (logits + noise).argmax(-1), int(logits.shape[-1])
+    around = chosen[..., None] + torch.arange(-1, 2)
+    below, _, above = logits.gather(-1, around % bins if wrap else around.clamp(0, bins - 1)).softmax(-1).unbind(-1)
+    return chosen + above - below
