@@ -30,7 +30,7 @@ _MONSTERS = {
 _ROLES = {"TOP": "top", "JUNGLE": "jungle", "MIDDLE": "middle", "BOTTOM": "bottom", "UTILITY": "support"}
 _LOGGED = ("kills", "towers", "hero_kills", "hero_deaths", *lol.GAME.objectives, *lol.GAME.varieties)
 _WARDS = {"WARD_PLACED", "WARD_KILL"}
-_NOTED = {"CHAMPION_KILL", "BUILDING_KILL", "ELITE_MONSTER_KILL", *_WARDS}
+_NOTED = {"CHAMPION_KILL", "BUILDING_KILL", "ELITE_MONSTER_KILL", "WARD_KILL"}
 _TRUE_WARDS = {"CONTROL_WARD", "VISION_WARD"}
 _VARIETIES = {name.upper(): name for name in lol.GAME.varieties}
 _FIELDS = ("gold", "xp", "level", "creeps", "x", "y", "unspent")
@@ -270,7 +270,7 @@ def _timeline(frames: list[_Frame], match_id: str, name: str) -> Record:
     values = np.full((len(_FIELDS), len(frames), 10), np.nan, np.float32)
     values[:, rows[:, -2].astype(int), rows[:, -1].astype(int) - 1] = rows[:, :-2].T
     t_ms = np.array([frame.timestamp for frame in frames], np.int32)
-    noted = [each for frame in frames for each in frame.events if each.type in _NOTED]
+    noted = [each for frame in frames for each in frame.events if each.type in _NOTED or each.wardType in _TRUE_WARDS]
     events = [event for each in noted if each.type not in _WARDS and (event := _event(each))]
     score = [[0, 0] for _ in range(11)]
     for event in events:
@@ -290,13 +290,16 @@ def _timeline(frames: list[_Frame], match_id: str, name: str) -> Record:
 
 def _wards(events: list[_Event], t_ms: Array) -> dict[str, Array]:
     """Each hero's counts up to each observation."""
-    placed = [(each.timestamp, 0, each.creatorId) for each in events if each.wardType in _TRUE_WARDS]
-    killed = [(each.timestamp, 1, each.killerId) for each in events if each.type == "WARD_KILL"]
-    counts, stamps = np.zeros((2, len(t_ms) + 1, 10), np.float32), t_ms.tolist()
-    for moment, kind, unit in placed + killed:
-        if 0 < unit <= 10:
-            counts[kind, bisect_left(stamps, moment), unit - 1] += 1
-    return dict(zip(("true_wards", "ward_kills"), counts[:, :-1].cumsum(1), strict=True))
+    stamps = t_ms.tolist()
+    cells = [
+        (bisect_left(stamps, each.timestamp) * 2 + killed) * 10 + unit - 1
+        for each in events
+        if each.type in _WARDS
+        for killed in (each.type == "WARD_KILL",)
+        if 0 < (unit := each.killerId if killed else each.creatorId) <= 10
+    ]
+    counts = np.bincount(np.array(cells, int), minlength=20 * len(stamps) + 20).reshape(-1, 2, 10)[:-1].cumsum(0, "f4")
+    return {"true_wards": counts[:, 0], "ward_kills": counts[:, 1]}
 
 
 def _event(each: _Event) -> Event | None:

@@ -15,17 +15,6 @@ class Place(Message):
     z: Number = 0
 
 
-class Attributes(Message):
-    phy_atk: Number = nan
-    phy_def: Number = nan
-    mgc_atk: Number = nan
-    mgc_def: Number = nan
-    atk_spd: Number = nan
-    mov_spd: Number = nan
-    ep: Number = nan
-    max_ep: Number = nan
-
-
 class Buffs(Message):
     buff_skills: list[Message] = []
 
@@ -43,10 +32,18 @@ class Actor(Message):
 
 
 class Body(Actor):
-    """What the nested dialect keeps under `actor_state`."""
+    """What the nested dialect keeps under `actor_state`, with the attributes one level further down, in `values`."""
 
     attack_range: Number = nan
-    values: Attributes | None = None
+    phy_atk: Number = nan
+    phy_def: Number = nan
+    mgc_atk: Number = nan
+    mgc_def: Number = nan
+    atk_spd: Number = nan
+    mov_spd: Number = nan
+    ep: Number = nan
+    max_ep: Number = nan
+    values: "Body | None" = None
     buff_state: Buffs | None = None
 
 
@@ -84,14 +81,6 @@ class Hero(Body):
     skill_state: Skills | None = None
     real_cmd: list[Command] = []
     level: Number = nan
-    phy_atk: Number = nan
-    phy_def: Number = nan
-    mgc_atk: Number = nan
-    mgc_def: Number = nan
-    atk_spd: Number = nan
-    mov_spd: Number = nan
-    ep: Number = nan
-    max_ep: Number = nan
     money_cnt: Number = nan
     kill_cnt: Number = nan
     dead_cnt: Number = nan
