@@ -58,7 +58,7 @@ test: install servers ## Run ruff, mypy and pytest
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-cluster: install servers ## Run the slow tests on real servers
 	$(BIN)/pytest -m cluster $(ARGS)

@@ -21,7 +21,7 @@ spec:
         spec:
           containers:
             - name: ray-head
-              image: &image registry.example.com/kingmaker:0.1.0
+              image: &image registry.example.com/kingmaker:0.2.0
               envFrom: &secrets
                 - secretRef:
                     name: kingmaker

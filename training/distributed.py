@@ -17,6 +17,7 @@ import torch
 import torch.distributed as dist
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.v2._internal.callbacks import DatasetsCallback
 from ray.train.v2._internal.exceptions import WorkerGroupStartupFailedError, WorkerGroupStartupTimeoutError
 from ray.util.queue import Empty, Queue
 
@@ -79,6 +80,10 @@ def fit_on_cluster(plan: Plan, cluster: Cluster, folder: str, on_progress: Calla
 class _Trainer(TorchTrainer):
     def _register_sigint_handler(self, controller: Any) -> None:
         """Ray's own handler would turn Ctrl-C into a successful exit."""
+
+    def _create_default_callbacks(self) -> list[Any]:
+        """Without the one for Ray Data, which is not used, and whose actor takes seconds to start."""
+        return [each for each in super()._create_default_callbacks() if not isinstance(each, DatasetsCallback)]
 
 
 def _follow(trainer: TorchTrainer, messages: Queue, on_progress: Callable[[Progress], None]) -> Any:

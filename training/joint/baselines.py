@@ -1,6 +1,7 @@
 """What people would otherwise use, each fitted on the same training matches as the model.
 
-Where a baseline has a setting, it takes the one that does best on the validation matches.
+A logistic regression is fitted under several priors, which count by their likelihood on the validation matches. With few
+of those, that does better than taking the best.
 """
 
 import zlib
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from scipy import optimize, sparse
-from scipy.special import expit
+from scipy.special import expit, softmax
 from torch import Tensor
 from torch.nn import functional
 
@@ -134,12 +135,15 @@ def _logistic(
         return dense.astype(np.float32), sparse.hstack(columns, "csr")
 
     designs = [design(rows) for rows in (train, validation, test)]
-    spreads = [(1.0, hero) for hero in (0.025, 0.05, 0.1, 0.14, 0.2)] if heroes else [(0.3, 0), (1.0, 0), (3.0, 0)]
+    # The gold lead alone needs a far larger weight than any one of many features.
+    plain = (3.0, 10.0) if features.stop == 1 else (0.3, 1.0, 3.0)
+    spreads = [(1.0, hero) for hero in (0.025, 0.05, 0.1, 0.14, 0.2)] if heroes else [(team, 0) for team in plain]
     candidates = []
     for team, hero in spreads:
         (dense, scattered), *others = [(dense * team, scattered * np.float32(hero)) for dense, scattered in designs]
         candidates.append([*map(_ridge(dense, scattered, train), *zip(*others, strict=True))])
-    return min(candidates, key=lambda logits: log_losses(logits[0], validation.wins).mean())[1]
+    trust = softmax([-validation.weights @ log_losses(logits, validation.wins) for logits, _ in candidates])
+    return np.asarray(trust @ [logits for _, logits in candidates])
 
 
 def _lightgbm(train: Rows, validation: Rows, test: Rows, heroes: bool) -> Array:

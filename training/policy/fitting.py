@@ -91,7 +91,7 @@ def make_plan(
     if model.habits and start is None:
         with torch.no_grad():
             seen = unpack(batches.decode(train.at_most(batches.COLUMNS, RAMP_ROWS)))
-            model.habits.fit_ramps(model.network(batches.observed(seen)).own)
+            model.habits.fit_ramps(model.network(batches.observed(seen)))
     model.trained_on = frozenset(survey.matches)
     model.validated_on = frozenset(
         match_id for table in validation.tables(["match_id"]) for match_id in table["match_id"].unique().to_pylist()
@@ -114,7 +114,7 @@ def calibrate(model: Policy, validation: Stream) -> None:
     share = min(CALIBRATION_ROWS / max(validation.rows, 1), 1)
     pieces = validation.pieces[:: round(1 / share)]
     for batch in dataclasses.replace(validation, pieces=pieces).in_order(512):
-        habits = model.habits(model.network(batch).own) if model.habits else {}
+        habits = model.habits(model.network(batch)) if model.habits else {}
         for name, logits in model.reported(batch).items():
             known = batch[name] >= 0
             blends = (

@@ -1,4 +1,4 @@
-"""A second opinion on the action and the move direction, from the hero's own state and past alone.
+"""A second opinion on the action and the move direction, from the hero's own state and past, and what is near.
 
 With few samples, the whole network blurs exact timings, and learns each direction apart from the others. These two
 small models do neither. They train beside it on the natural mix, and count as much as the validation matches say.
@@ -10,15 +10,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.samples.layout import DIRECTIONS, LAGS_MS
+from pipelines.samples.layout import BODY, DIRECTIONS, HEROES, LAGS_MS, NEARBY
 from pipelines.ticks import ACTIONS
 from training.policy.arguments import compass, kernels
 from training.policy.correction import FINE, INPUTS
+from training.policy.network import Output
 
 # The power of a sample's weight in each head's loss. In full, it would leave the direction too few samples that count.
 HABITS = {"action": 1.0, "move_direction": 0.5}
 RAMPS = 16
 WIDTH, PLACE_WIDTH = 96, 64
+_GAUGES = ("since_skill2", "since_skill4", "health", "gold", "enemies_hp", "income_short", "income_long", "hurt_5s")
+CUT = [*FINE, *map(INPUTS.index, _GAUGES)]
+FOES = [HEROES // 2, HEROES // 2 + 1, *(HEROES + NEARBY.index(sort) for sort in ("enemy_minion", "enemy_building"))]
+OF_A_FOE = [BODY.index(name) for name in ("present", "distance", "map_distance", "closeness", "health")]
 LAST_ACTION = [INPUTS.index(f"last_{action}") for action in ACTIONS]
 # Where each pair of x and y starts.
 BEARINGS = [
@@ -34,33 +39,38 @@ class Habits(nn.Module):
     compass: Tensor
     waves: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, heroes: int) -> None:
         super().__init__()
+        cuts = len(CUT) + len(FOES)
         bearings, axes = len(BEARINGS) + len(PLACES) - 1, torch.tensor([[1.0, 0, 1, 1], [0, 1, 1, -1]])
-        self.register_buffer("edges", torch.linspace(-2, 2, RAMPS + 1)[:, None].repeat(1, len(FINE)))
+        self.register_buffer("edges", torch.linspace(-2, 2, RAMPS + 1)[:, None].repeat(1, cuts))
         self.register_buffer("compass", compass(), persistent=False)
         self.register_buffer("waves", torch.cat([axes * wave * math.pi for wave in (1, 2, 4)], 1), persistent=False)
-        self.timing = nn.Linear(len(UNTURNED) + RAMPS * len(FINE), WIDTH)
+        self.timing = nn.Linear(len(UNTURNED) + len(FOES) * len(OF_A_FOE) + RAMPS * cuts, WIDTH)
+        self.hero_embedding = nn.Embedding.from_pretrained(torch.zeros(heroes + 1, len(ACTIONS)), freeze=False)
         self.actions = nn.Linear(WIDTH, (1 + len(ACTIONS)) * len(ACTIONS))  # shared, then after each last action
         self.place = nn.Linear(len(INPUTS) + 2 * self.waves.shape[1], PLACE_WIDTH)
         self.routes = nn.Linear(PLACE_WIDTH, DIRECTIONS)
         self.turning = nn.Linear(len(UNTURNED) + 2 * bearings + PLACE_WIDTH, WIDTH)
         self.gains = nn.Linear(WIDTH, 4 * bearings)
 
-    def fit_ramps(self, inputs: Tensor) -> None:
-        """Each of the `FINE` inputs is cut at its quantiles, as a tree would cut it."""
-        self.edges.copy_(inputs[:, FINE].quantile(torch.linspace(0, 1, RAMPS + 1), 0))
+    def fit_ramps(self, output: Output) -> None:
+        """Each input whose exact value matters is cut at its quantiles, as a tree would cut it."""
+        self.edges.copy_(_cut(output).quantile(torch.linspace(0, 1, RAMPS + 1), 0))
 
-    def forward(self, inputs: Tensor) -> dict[str, Tensor]:
-        """Logits, from [batch, INPUTS]."""
-        return {"action": self._action(inputs).float(), "move_direction": self._direction(inputs).float()}
+    def forward(self, output: Output) -> dict[str, Tensor]:
+        """Logits. Of the network's output it reads only the inputs."""
+        return {"action": self._action(output).float(), "move_direction": self._direction(output.own).float()}
 
-    def _action(self, inputs: Tensor) -> Tensor:
+    def _action(self, output: Output) -> Tensor:
+        inputs, foes = output.own, output.situation.bodies[:, FOES][..., OF_A_FOE].flatten(1)
         widths = (self.edges[1:] - self.edges[:-1]).clamp(min=2e-3)
-        ramps = ((inputs[:, None, FINE] - self.edges[:-1]) / widths).clamp(0, 1) - 0.5
-        hidden = self.timing(torch.cat([inputs[:, UNTURNED], ramps.flatten(1)], 1)).relu()
-        tables = self.actions(hidden).unflatten(1, (-1, len(ACTIONS)))
-        return tables[:, 0] + (tables[:, 1:] * inputs[:, LAST_ACTION, None]).sum(1)
+        ramps = ((_cut(output)[:, None] - self.edges[:-1]) / widths).clamp(0, 1) - 0.5
+        hidden = self.timing(torch.cat([inputs[:, UNTURNED], foes, ramps.flatten(1)], 1)).relu()
+        tables = self.actions(functional.dropout(hidden, 0.1, self.training)).unflatten(1, (-1, len(ACTIONS)))
+        # The factors set how fast each part learns.
+        sequel = (tables[:, 1:] * inputs[:, LAST_ACTION, None]).sum(1)
+        return tables[:, 0] + 0.4 * sequel + 8 * self.hero_embedding(output.hero)
 
     def _direction(self, inputs: Tensor) -> Tensor:
         """Most of it sees only the angles between bearings, so what it learns of one direction holds for all."""
@@ -76,3 +86,7 @@ class Habits(nn.Module):
         hidden = self.turning(torch.cat(seen, 1)).relu()
         gains = self.gains(functional.dropout(hidden, 0.3, self.training))
         return self.routes(place) + (gains[..., None] * kernels(bearings, self.compass)).sum(1)
+
+
+def _cut(output: Output) -> Tensor:
+    return torch.cat([output.own[:, CUT], output.situation.bodies[:, FOES, BODY.index("closeness")]], 1)

@@ -32,7 +32,7 @@ class Policy(Model):
         super().__init__(spec)
         self.network = Network(spec)
         self.correction = Correction(spec)
-        self.habits = Habits() if spec.habits else None
+        self.habits = Habits(len(spec.heroes)) if spec.habits else None
         self.register_buffer("trust", torch.zeros(len(HEADS)), persistent=spec.habits)  # in the habits, from 0 to 1
         # For each of HEADS, what its reported logits are multiplied by. Fitted on the validation matches.
         self.register_buffer("sharpness", torch.ones(len(HEADS)))
@@ -69,7 +69,7 @@ class Policy(Model):
     def natural(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
         """The network's logits as log-probabilities on the natural mix."""
         logits = logits | self.correction(logits, output)
-        habits = self.habits(output.own) if self.habits else {}
+        habits = self.habits(output) if self.habits else {}
         return {
             name: (
                 logits[name].lerp(habits.get(name, logits[name]), self.trust[index]) * self.sharpness[index]
@@ -101,7 +101,7 @@ class Policy(Model):
             weight = batch["weight"] * labelled[name]
             total = (_surprise(natural, batch[name]) * weight).sum()
             terms[f"{name}_corrected"] = Term(total, weight.sum(), float(self.training or name not in LEVEL_2))
-        for name, habit in self.habits(output.own).items() if self.habits else ():
+        for name, habit in self.habits(output).items() if self.habits else ():
             weight = batch["weight"] ** HABITS[name] * labelled[name]
             total = (_surprise(habit, batch[name]) * weight).sum()
             terms[f"{name}_habit"] = Term(total, weight.sum(), float(self.training))

@@ -53,6 +53,7 @@ class Output(NamedTuple):
     action: Tensor  # logits [batch, ACTIONS]
     situation: Situation
     own: Tensor  # [batch, OWN_FEATURES + HERO_FEATURES]: the own group and the hero's row
+    hero: Tensor  # [batch]: its row in the embeddings
     marks: Marks  # over the map
 
 
@@ -141,7 +142,9 @@ class Network(nn.Module):
         for block in self.blocks:
             hidden = hidden + block(self._dropped(hidden)).relu()
         itself = torch.cat([own, batch["heroes"][:, 0] * self.shown_heroes[0]], 1)
-        return Output(intents, self.action(hidden).float(), Situation(hidden, keys, bodies, own), itself, marks[0])
+        return Output(
+            intents, self.action(hidden).float(), Situation(hidden, keys, bodies, own), itself, heroes[:, 0], marks[0]
+        )
 
     def _vector(self, batch: Batch, ids: Tensor, own_embedding: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         heroes, own = batch["heroes"] * self.shown_heroes, batch["own"] * self.shown_own
