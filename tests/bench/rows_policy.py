@@ -95,11 +95,11 @@ def live_states(size):
     return LineUps.of(*[match] * copies), np.tile(np.arange(10) < seats, (copies, 1)), states
 
 
-def decisions(given, clock, dense):
+def decisions(given, clock, dense, preset="default"):
     torch.set_num_threads(1)
     torch.manual_seed(0)
     line_ups, controlled, states = given
-    policy = Policy(PolicySpec(game="arena", sizes=PRESETS["default"], heroes=tuple(range(1, 21))))
+    policy = Policy(PolicySpec(game="arena", sizes=PRESETS[preset], heroes=tuple(range(1, 21))))
     if dense:
         policy.network.register_forward_pre_hook(lambda network, inputs: with_planes(network, *inputs))
     agent, seconds, headings = Agent(policy, line_ups, controlled, brief=dense), [], []
@@ -114,11 +114,15 @@ def decisions(given, clock, dense):
     return np.concatenate(headings)
 
 
-def both(contender):
+def both(contender, **options):
     return {
-        "Kingmaker": functools.partial(contender, dense=False),
-        "dense planes": functools.partial(contender, dense=True),
+        "Kingmaker": functools.partial(contender, dense=False, **options),
+        "dense planes": functools.partial(contender, dense=True, **options),
     }
+
+
+def same_headings(ours, theirs):
+    return np.isclose(ours, theirs, atol=1e-3).mean() > 0.99
 
 
 ROWS = [
@@ -146,7 +150,16 @@ ROWS = [
         "3 or more; p99 under 55 ms",
         live_states,
         both(decisions),
-        lambda ours, theirs: np.isclose(ours, theirs, atol=1e-3).mean() > 0.99,
+        same_headings,
         "decisions",
+    ),
+    Row(
+        "Policy decisions with the paper preset, one core",
+        "p99 under 55 ms",
+        live_states,
+        both(decisions, preset="paper"),
+        same_headings,
+        "decisions",
+        ("small",),
     ),
 ]

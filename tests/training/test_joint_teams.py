@@ -46,10 +46,10 @@ def form(model, blue, red, day=41):
     return model.predict(frames([match]))["contribution_teams"].to_numpy()
 
 
-def test_the_stronger_team_is_favoured_on_either_side_however_its_name_is_cased(model, tmp_path):
+def test_the_stronger_team_is_favoured_on_either_side_however_its_name_is_typed(model, tmp_path):
     favoured = form(model, "Owls", "麻雀")
     assert favoured[0] > favoured[-1] > 0.5
-    np.testing.assert_allclose(form(model, "麻雀", " OWLS"), -favoured, atol=1e-6)
+    np.testing.assert_allclose(form(model, "麻雀", "\N{NO-BREAK SPACE}ＯWLS"), -favoured, atol=1e-6)
     save_model(model, tmp_path)
     np.testing.assert_array_equal(form(read_model(tmp_path), "Owls", "麻雀"), favoured)
 

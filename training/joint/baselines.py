@@ -1,7 +1,7 @@
 """What people would otherwise use, each fitted on the same training matches as the model.
 
-A logistic regression is fitted under several priors, which count by their likelihood on the validation matches. With few
-of those, that does better than taking the best.
+A logistic regression is fitted under several priors, which count by their likelihood on the validation matches. With
+few of those, that does better than taking the best.
 """
 
 import zlib

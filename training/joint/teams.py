@@ -58,5 +58,6 @@ class Teams:
 
 
 def team_names(view: View) -> list[pa.ChunkedArray]:
-    """Blue's and red's, without regard to case."""
-    return [pc.utf8_lower(pc.utf8_trim_whitespace(view.text(name))) for name in side_columns("team")]
+    """Blue's and red's, without regard to case or to the way that a letter is encoded."""
+    plain = (pc.utf8_normalize(view.text(name), "NFKD") for name in side_columns("team"))
+    return [pc.utf8_lower(pc.utf8_trim_whitespace(names)) for names in plain]
