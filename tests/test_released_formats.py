@@ -38,6 +38,7 @@ def stored(request, tmp_path):
 
 def answers(folder):
     lake = Lake(folder / "lake")
+    (dota,) = lake.matches("dota2", ["1"])
     (riot,), (kpl,) = lake.matches("lol", ["NA1_1"]), lake.matches("hok", ["77_1_1700000000"])
     samples = ordered(lake.dataset("samples").to_table())[:3]
     with torch.no_grad():
@@ -46,7 +47,10 @@ def answers(folder):
         )
     result = {f"policy {name}": heads[name].flatten().tolist() for name in ("action", "move_direction")}
     for path in folder.glob("joint-*"):
-        result[path.name] = kingmaker.predict(riot, read_model(path))["blue_win_probability"].to_pylist()
+        model = read_model(path)
+        result[path.name] = kingmaker.predict(riot if model.spec.game == "lol" else dota, model)[
+            "blue_win_probability"
+        ].to_pylist()
     for path in folder.glob("rating-*"):
         result[path.name] = kingmaker.rate(kpl, read_model(path))["predicted_rating"].to_pylist()
     return result
@@ -59,7 +63,7 @@ def test_models_answer_as_they_did(stored):
 
 
 def test_one_run_leaves_every_file_with_all_the_columns(stored):
-    etl([dumps.save(stored / "dota.json", dumps.opendota(2))], stored / "lake", runner=InProcess())
+    etl([dumps.save(stored / "dota.json", dumps.opendota(9))], stored / "lake", runner=InProcess())
     assert Lake(stored / "lake").manifest.kingmaker_lake == FORMAT_VERSION
     for file in (stored / "lake" / "frames").rglob("*.parquet"):
         assert {*pq.read_schema(file).names, "game"} == set(FRAMES.names)

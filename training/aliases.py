@@ -1,11 +1,13 @@
 """Which version of a model is the champion."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipelines.errors import KingmakerError
-from training.model import Model
 from training.registry import CHALLENGER, CHAMPION, load_model
+
+if TYPE_CHECKING:
+    from training.model import Model
 
 REPLACED = "kingmaker.replaced"  # a version's tag: the champion that it took over from
 VERDICT = "kingmaker.verdict"  # and why it did or did not
@@ -41,7 +43,7 @@ def roll_back(client: Any, name: str) -> str:
 
 
 def contest(
-    client: Any, name: str, version: str, model: Model, score: Callable[[Model, list[str]], float] | None
+    client: Any, name: str, version: str, model: "Model", score: Callable[["Model", list[str]], float] | None
 ) -> Verdict:
     """Give a new version its alias. `score` is a loss on some matches, or None when promotion is off."""
     verdict = _judge(name, version, aliases(client, name).get(CHAMPION), model, score)
@@ -54,7 +56,7 @@ def contest(
 
 
 def _judge(
-    name: str, version: str, holder: str | None, model: Model, score: Callable[[Model, list[str]], float] | None
+    name: str, version: str, holder: str | None, model: "Model", score: Callable[["Model", list[str]], float] | None
 ) -> Verdict:
     if score is None:
         return Verdict(CHALLENGER, "promotion is off")

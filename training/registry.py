@@ -5,12 +5,14 @@ import re
 import sqlite3
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from pipelines.errors import KingmakerError
-from training.model import Model
-from training.storage import DESCRIPTION, read_model
 from training.tracking import connect, embedded_store, import_mlflow, mlflow_errors, redacted, tracking_uri
+
+if TYPE_CHECKING:
+    from training.model import Model
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 INSIDE = "data/kingmaker"  # where an MLflow model folder holds the weights and their description
@@ -33,7 +35,7 @@ def model_name(kind: str, game: str, mode: str = "5v5", hero: int | None = None)
 
 def load_model(
     kind: str, uri: str | None = None, game: str | None = None, mode: str = "5v5", hero: int | None = None
-) -> Model:
+) -> "Model":
     """The model at `uri`, an MLflow URI or a folder, or else the champion. With `game`, another game's is refused.
 
     Only weights and JSON are read: no code that came with the model is run.
@@ -54,7 +56,9 @@ def load_model(
     return model
 
 
-def _fetch(uri: str) -> Model:
+def _fetch(uri: str) -> "Model":
+    from training.storage import DESCRIPTION, read_model  # so that listing and promoting never wait for PyTorch
+
     if not Path(uri).exists() and (parts := _REGISTERED.fullmatch(uri)):
         uri = _source(**parts.groupdict())
     scheme, _, path, *_ = urlsplit(uri)

@@ -20,6 +20,7 @@ from training.policy.model import Policy
 from training.policy.network import PolicySpec
 from training.policy.planes import ImageEncoder, draw, points
 from training.policy.sizes import PRESETS
+from training.stream import Loader
 
 
 def arena_lake():
@@ -29,6 +30,15 @@ def arena_lake():
 def one_core(contender, given, clock):
     torch.set_num_threads(1)
     return contender(given, clock)
+
+
+def loading(job, clock):
+    """Decoding, shuffling and collating, at a GPU's batch size. The first pass reads the Parquet; it counts."""
+    stream = job.plan("float32").train
+    loader = Loader(stream, 4096, 0)
+    clock.units = stream.rows
+    with clock:
+        return sum(len(step.batch["own"]) for step in loader.steps(0, loader.epoch_steps))
 
 
 def training_job(size):
@@ -136,6 +146,13 @@ ROWS = [
         },
         close,
         "samples",
+    ),
+    Row(
+        "The policy's loader alone",
+        "200,000 samples a second, to feed a GPU",
+        lambda size: Job(Lake(with_lake(simulated("ticks", 6 if size == "small" else 60))[1]).files("samples"), 0),
+        {"Kingmaker": loading},
+        unit="samples",
     ),
     Row(
         "Policy training at the paper's shapes, one core",
