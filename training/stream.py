@@ -50,10 +50,11 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Stream:
-    """`collate` turns a step's rows into tensors."""
+    """`collate` turns a step's rows into tensors. `breadth` multiplies the rows that are shuffled together."""
 
     pieces: Sequence[Piece]
     collate: Callable[[Columns], Batch] = tensors
+    breadth: int = 1
 
     @classmethod
     def from_parquet(
@@ -102,7 +103,9 @@ class Loader:
         share = math.ceil(LANES / workers)
         self.lanes = share * workers
         self.own_lanes = range(rank * share, (rank + 1) * share)
-        self.window_steps = max(1, self.lanes * LANE_ROWS // batch_size)
+        self.window_steps = max(1, self.lanes * LANE_ROWS * stream.breadth // batch_size)
+        # It takes in the remainder, which alone would end the epoch on a few matches.
+        self.last_window = max(self.rows // batch_size // self.window_steps - 1, 0)
         self._cache: OrderedDict[int, Columns] = OrderedDict()
 
     def steps(self, start: int, stop: int) -> Iterator[Step]:
@@ -115,7 +118,8 @@ class Loader:
     def _windows(self, start: int, stop: int) -> Iterator[tuple[Columns, list[Any]]]:
         while start < stop:
             epoch, step = divmod(start, self.epoch_steps)
-            number, skipped = divmod(step, self.window_steps)
+            number = min(step // self.window_steps, self.last_window)
+            skipped = step - number * self.window_steps
             window, steps = self._window(epoch, number)
             chosen = steps[skipped : skipped + stop - start]
             yield window, chosen
@@ -124,7 +128,7 @@ class Loader:
     def _window(self, epoch: int, number: int) -> tuple[Columns, list[Any]]:
         """This worker's rows of a window, and which of them each step takes."""
         first = number * self.window_steps * self.batch_size
-        size = min(self.window_steps * self.batch_size, self.rows - first)
+        size = self.rows - first if number == self.last_window else self.window_steps * self.batch_size
         steps = math.ceil(size / self.batch_size)
         edges = [lane * size // self.lanes for lane in range(self.own_lanes.start, self.own_lanes.stop + 1)]
         step_of = np.concatenate(

@@ -88,3 +88,12 @@ def test_each_row_group_counts_only_its_own_rows(tmp_path):
     pq.write_table(pa.table({"row": range(25)}), tmp_path / "rows.parquet", row_group_size=10)
     stream = Stream.from_parquet(ds.dataset(tmp_path), ["row"], lambda table: {"row": table["row"].to_numpy()})
     assert [piece.rows for piece in stream.pieces] == [10, 10, 5]
+
+
+def test_an_epoch_never_ends_on_a_sliver_of_the_pieces(monkeypatch):
+    monkeypatch.setattr("training.stream.LANE_ROWS", 100)
+    pieces = [Stream.from_columns({"piece": np.full(100, number)}).pieces[0] for number in range(17)]
+    for breadth, mixed in ((1, 9), (2, 17)):
+        loader = Loader(Stream(pieces, breadth=breadth), 200, 0)
+        *_, last = loader.steps(0, loader.epoch_steps)
+        assert len(last.batch["piece"].unique()) == mixed

@@ -1,7 +1,7 @@
 """The lake's frames, as the joint model reads them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -45,7 +45,9 @@ class Frames:
                 yield table.combine_chunks()
 
     def stream(self, decode: "Examples") -> Stream:
-        return Stream.from_parquet(self.dataset, COLUMNS, decode, self._keep, whole_files=True)
+        stream = Stream.from_parquet(self.dataset, COLUMNS, decode, self._keep, whole_files=True)
+        # A match's frames share one result, so a window needs thousands of matches, or the fit leans to the last one's.
+        return replace(stream, breadth=3)
 
     @property
     def _keep(self) -> ds.Expression:
