@@ -25,6 +25,7 @@ from pipelines.splits import moves
 # Rough seconds of one core, to make tasks of even size.
 _FILE_S, _BYTE_S, _PACKED_BYTE_S = 1e-4, 5e-9, 2e-8
 _RECORD_S, _TICK_ROW_S = 3e-4, 3e-7
+_LINE_UP_BYTES = 4096
 _FILES_PER_TASK, _MATCHES_PER_SHARD = 5000, 2000
 
 
@@ -137,10 +138,7 @@ class Stages:
         shards: list[tuple[str, list[list[Entry]]]] = []
         total = sum(map(_cost, groups))
         width = self.runner.width(total) if groups else 1
-        # Matches with ticks get shards of their own, so that sampling is spread as evenly as this stage.
-        for alike in grouped(
-            groups, lambda g: ((g[0].key or "").partition("/")[0], any(e.tick_rows for e in g))
-        ).values():
+        for alike in grouped(groups, _sort).values():
             costs = [_cost(group) for group in alike]
             for batch in portions(alike, costs, max(round(width * sum(costs) / total), 1), _MATCHES_PER_SHARD):
                 shards.append((uuid.uuid4().hex, batch))
@@ -167,6 +165,16 @@ class Stages:
         shards = grouped(self._groups(keys), lambda group: group[0].shard)
         work = [partial(task, self.stage, shard, groups, self._splitter(), sets) for shard, groups in shards.items()]
         self.manifest.files += [file for files in self.runner.run(label, work) for file in files]
+
+
+def _sort(group: list[Entry]) -> tuple[str, bool, bool]:
+    """What the matches of a shard have in common.
+
+    Those with ticks are apart, so that sampling is spread evenly. So are bare line-ups, since a stray few change split,
+    which rewrites their shard.
+    """
+    bare = sum(entry.size for entry in group) < _LINE_UP_BYTES
+    return (group[0].key or "").partition("/")[0], any(entry.tick_rows for entry in group), bare
 
 
 def _cost(group: list[Entry]) -> float:

@@ -1,7 +1,10 @@
 """League of Legends: Riot's match and timeline documents, from match-v5 and from the API before it."""
 
 import re
+import struct
 from bisect import bisect_left
+from itertools import chain, starmap
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -33,7 +36,11 @@ _WARDS = {"WARD_PLACED", "WARD_KILL"}
 _NOTED = {"CHAMPION_KILL", "BUILDING_KILL", "ELITE_MONSTER_KILL", "WARD_KILL"}
 _TRUE_WARDS = {"CONTROL_WARD", "VISION_WARD"}
 _VARIETIES = {name.upper(): name for name in lol.GAME.varieties}
-_FIELDS = ("gold", "xp", "level", "creeps", "x", "y", "unspent")
+_STATE = struct.Struct("9f")
+_STATE_FIELDS = attrgetter(
+    "participantId", "totalGold", "xp", "level", "minionsKilled", "jungleMinionsKilled", "position.x", "position.y",
+    "currentGold",
+)  # fmt: skip
 # The older API stamps the closing frame up to 24 s before the end. A timeline that stops earlier was cut short.
 _CLOSING_MS = 30_000
 _FILLER = re.compile(r"match(es)?|time_?lines?|info|data|details?|[\W_]", re.IGNORECASE)
@@ -252,23 +259,6 @@ def _timeline(frames: list[_Frame], match_id: str, name: str) -> Record:
     if not frames:
         raise Rejected("bad_document", "the timeline has no frames; download it again", match_id or None)
     frames.sort(key=lambda frame: frame.timestamp)
-    nowhere = _Position()
-    rows = np.array(
-        [
-            value
-            for index, frame in enumerate(frames)
-            for each in (frame.participantFrames or {}).values()
-            for at in (each.position or nowhere,)
-            for value in (
-                each.totalGold, each.xp, each.level, each.minionsKilled + each.jungleMinionsKilled, at.x, at.y,
-                each.currentGold, index, each.participantId,
-            )
-        ],
-        np.float32,
-    ).reshape(-1, len(_FIELDS) + 2)  # fmt: skip
-    rows = rows[(rows[:, -1] >= 1) & (rows[:, -1] <= 10)]
-    values = np.full((len(_FIELDS), len(frames), 10), np.nan, np.float32)
-    values[:, rows[:, -2].astype(int), rows[:, -1].astype(int) - 1] = rows[:, :-2].T
     t_ms = np.array([frame.timestamp for frame in frames], np.int32)
     noted = [each for frame in frames for each in frame.events if each.type in _NOTED or each.wardType in _TRUE_WARDS]
     events = [event for each in noted if each.type not in _WARDS and (event := _event(each))]
@@ -282,10 +272,25 @@ def _timeline(frames: list[_Frame], match_id: str, name: str) -> Record:
         source=NAME,
         duration_ms=max([frames[-1].timestamp, *(each.timestamp for each in frames[-1].events)]),
         finished=any(each.type == "GAME_END" for each in frames[-1].events),
-        series=[Series(t_ms, dict(zip(_FIELDS, values, strict=True)) | _wards(noted, t_ms), tuple(range(1, 11)))],
+        series=[Series(t_ms, _states(frames) | _wards(noted, t_ms), tuple(range(1, 11)))],
         events=events,
     )
     return Record(match, BODY, name, _signature(score[1:]))
+
+
+def _states(frames: list[_Frame]) -> dict[str, Array]:
+    by_frame = [(frame.participantFrames or {}).values() for frame in frames]
+    states = list(chain.from_iterable(by_frame))
+    for each in states:
+        if each.position is None:
+            each.position = _Position()
+    # Twice as fast as NumPy's own conversion.
+    rows = np.frombuffer(b"".join(starmap(_STATE.pack, map(_STATE_FIELDS, states))), np.float32).reshape(-1, 9)
+    frame, unit = np.repeat(np.arange(len(frames)), list(map(len, by_frame))), rows[:, 0].astype(int)
+    values = np.full((8, len(frames), 12), np.nan, np.float32)  # with a column on each side for any other id
+    values[:, frame, unit.clip(0, 11)] = rows[:, 1:].T
+    gold, xp, level, lane, jungle, x, y, unspent = values[..., 1:11]
+    return {"gold": gold, "xp": xp, "level": level, "creeps": lane + jungle, "x": x, "y": y, "unspent": unspent}
 
 
 def _wards(events: list[_Event], t_ms: Array) -> dict[str, Array]:
