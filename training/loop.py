@@ -17,6 +17,7 @@ from training.stream import Loader, Step
 
 # Reading a loss makes a GPU wait, so progress, divergence and the checkpoint clock are looked at only this often.
 LOOK_EVERY = 10
+LOADER_THREADS = 6
 
 Checkpoint = dict[str, Any]  # tensors and plain values, for `torch.load(weights_only=True)`
 
@@ -99,8 +100,9 @@ class _Loop:
         self.bfloat16 = schedule.precision == "bfloat16" or (
             schedule.precision == "auto" and self.on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
         )
+        helpers = min(torch.get_num_threads(), LOADER_THREADS) if self.on_gpu else 0  # a CPU's cores are all busy
         self.train, self.validation = (
-            Loader(stream, schedule.batch_size, schedule.seed, self.rank, self.workers) if stream else None
+            Loader(stream, schedule.batch_size, schedule.seed, self.rank, self.workers, helpers) if stream else None
             for stream in (plan.train, plan.validation)
         )
         self.step, self.steps = 0, schedule.total_steps(plan.train.rows)

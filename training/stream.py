@@ -7,8 +7,9 @@ workers, all workers run the same number of steps, and the step number alone is 
 
 import itertools
 import math
-from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -94,10 +95,15 @@ class Stream:
 
 
 class Loader:
-    """One worker's share of a stream's steps. `batch_size` counts the rows of all workers."""
+    """One worker's share of a stream's steps. `batch_size` counts the rows of all workers.
 
-    def __init__(self, stream: Stream, batch_size: int, seed: int, rank: int = 0, workers: int = 1) -> None:
-        self.stream, self.batch_size, self.seed = stream, batch_size, seed
+    With `helpers`, that many threads decode pieces and collate steps ahead of their use, as a GPU needs.
+    """
+
+    def __init__(
+        self, stream: Stream, batch_size: int, seed: int, rank: int = 0, workers: int = 1, helpers: int = 0
+    ) -> None:
+        self.stream, self.batch_size, self.seed, self.helpers = stream, batch_size, seed, helpers
         self.rows = stream.rows
         self.epoch_steps = math.ceil(self.rows / batch_size)
         share = math.ceil(LANES / workers)
@@ -107,13 +113,15 @@ class Loader:
         # It takes in the remainder, which alone would end the epoch on a few matches.
         self.last_window = max(self.rows // batch_size // self.window_steps - 1, 0)
         self._cache: OrderedDict[int, Columns] = OrderedDict()
+        self._cache_lock = threading.Lock()
 
     def steps(self, start: int, stop: int) -> Iterator[Step]:
         """The steps numbered from `start` to just before `stop`, counting on through the epochs."""
-        for window, chosen in _ahead(self._windows(start, stop)):
-            for rows in chosen:
-                filled = rows if len(rows) else np.zeros(1, np.int64)
-                yield Step(self.stream.collate(_take(window, filled)), len(rows) > 0)
+        jobs = ((window, rows) for window, chosen in _ahead(self._windows(start, stop)) for rows in chosen)
+        return _mapped(self._step, jobs, self.helpers)
+
+    def _step(self, window: Columns, rows: Any) -> Step:
+        return Step(self.stream.collate(_take(window, rows if len(rows) else np.zeros(1, np.int64))), len(rows) > 0)
 
     def _windows(self, start: int, stop: int) -> Iterator[tuple[Columns, list[Any]]]:
         while start < stop:
@@ -144,18 +152,22 @@ class Loader:
     def _span(self, epoch: int, low: int, high: int) -> Columns:
         order = self._random(2, epoch).permutation(len(self.stream.pieces))
         starts = np.cumsum([0, *(self.stream.pieces[index].rows for index in order)])
-        parts = []
-        for place in range(np.searchsorted(starts, low, "right") - 1, np.searchsorted(starts, high)):
-            index, start = int(order[place]), starts[place]
+
+        def part(index: int, start: int) -> Columns:
             rows = self._random(3, epoch, index).permutation(self.stream.pieces[index].rows)
-            parts.append(_take(self._decoded(index), rows[max(low - start, 0) : high - start]))
+            return _take(self._decoded(index), rows[max(low - start, 0) : high - start])
+
+        places = range(np.searchsorted(starts, low, "right") - 1, np.searchsorted(starts, high))
+        parts = list(_mapped(part, ((int(order[place]), starts[place]) for place in places), self.helpers))
         return {name: _join([part[name] for part in parts]) for name in parts[0]}
 
     def _decoded(self, index: int) -> Columns:
-        columns = self._cache.pop(index, None) or self.stream.pieces[index].read()
-        while sum(values.nbytes for cached in self._cache.values() for values in cached.values()) > CACHE_BYTES:
-            self._cache.popitem(last=False)
-        self._cache[index] = columns
+        columns = self._cache.get(index) or self.stream.pieces[index].read()
+        with self._cache_lock:
+            self._cache.pop(index, None)
+            while sum(values.nbytes for cached in self._cache.values() for values in cached.values()) > CACHE_BYTES:
+                self._cache.popitem(last=False)
+            self._cache[index] = columns
         return columns
 
     def _random(self, *key: int) -> np.random.Generator:
@@ -189,6 +201,20 @@ def _join(parts: list[Any]) -> Any:
     if len(parts) == 1:
         return parts[0]
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.concat_arrays(parts)
+
+
+def _mapped(make: Callable[..., Item], jobs: Iterable[tuple[Any, ...]], threads: int) -> Iterator[Item]:
+    """In order, with each thread one job ahead. With no threads, each is made when it is asked for."""
+    if not threads:
+        yield from itertools.starmap(make, jobs)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        coming: deque[Any] = deque()
+        for job in jobs:
+            coming.append(pool.submit(make, *job))
+            if len(coming) > threads:
+                yield coming.popleft().result()
+        yield from (each.result() for each in coming)
 
 
 def _ahead(items: Iterator[Item]) -> Iterator[Item]:

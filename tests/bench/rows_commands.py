@@ -98,5 +98,5 @@ ROWS = [
         Row(f"kingmaker {line}", "report", workshop, {"Kingmaker": functools.partial(command, line)})
         for line in COMMANDS
     ),
-    Row("A REST request", "report", workshop, {"Kingmaker": rest}, sizes=("small",)),
+    Row("A REST request", "report", workshop, {"Kingmaker": rest}),
 ]

@@ -32,10 +32,10 @@ def one_core(contender, given, clock):
     return contender(given, clock)
 
 
-def loading(job, clock):
+def loading(helpers, job, clock):
     """Decoding, shuffling and collating, at a GPU's batch size. The first pass reads the Parquet; it counts."""
     stream = job.plan("float32").train
-    loader = Loader(stream, 4096, 0)
+    loader = Loader(stream, 4096, 0, helpers=helpers)
     clock.units = stream.rows
     with clock:
         return sum(len(step.batch["own"]) for step in loader.steps(0, loader.epoch_steps))
@@ -151,7 +151,7 @@ ROWS = [
         "The policy's loader alone",
         "200,000 samples a second, to feed a GPU",
         lambda size: Job(Lake(with_lake(simulated("ticks", 6 if size == "small" else 60))[1]).files("samples"), 0),
-        {"Kingmaker": loading},
+        {"two threads": functools.partial(loading, 2), "no threads": functools.partial(loading, 0)},
         unit="samples",
     ),
     Row(

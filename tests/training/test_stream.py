@@ -97,3 +97,9 @@ def test_an_epoch_never_ends_on_a_sliver_of_the_pieces(monkeypatch):
         loader = Loader(Stream(pieces, breadth=breadth), 200, 0)
         *_, last = loader.steps(0, loader.epoch_steps)
         assert len(last.batch["piece"].unique()) == mixed
+
+
+def test_helper_threads_change_no_step():
+    stream = Stream([Stream.from_columns({"row": np.arange(n, n + 50)}).pieces[0] for n in range(0, 900, 50)])
+    alone, helped = (Loader(stream, 16, 0, helpers=helpers).steps(3, 150) for helpers in (0, 3))
+    assert [step.batch["row"].tolist() for step in helped] == [step.batch["row"].tolist() for step in alone]

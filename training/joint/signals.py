@@ -25,6 +25,8 @@ class State:
     def __init__(self, view: View, game: Game, typical_gold: Array | float = 0.0) -> None:
         self.view, self.game = view, game
         self.gold_unit = (typical_gold + GOLD_FLOOR) / 10
+        self._shares: dict[tuple[str, float], Array] = {}
+        self._fallen: dict[float, Array] = {}
 
     def per_hero(self, values: Array) -> Array:
         """A side's mean, known only when all its heroes' values are."""
@@ -32,12 +34,16 @@ class State:
 
     def share(self, field: str, floor: float = 0.0) -> Array:
         """Each hero's amount over its team's mean, less 1. With no floor, scaling a whole team changes nothing."""
-        values = self.view.slots(field) + np.float32(floor)
-        return np.where(self._seated, values / self.per_hero(values)[:, None] - 1, np.nan)
+        if (field, floor) not in self._shares:
+            values = self.view.slots(field) + np.float32(floor)
+            self._shares[field, floor] = np.where(self._seated, values / self.per_hero(values)[:, None] - 1, np.nan)
+        return self._shares[field, floor]
 
     def fallen(self, within_s: float) -> Array:
         """Near 1 for a hero who died within that time, and near 0 for the others."""
-        return _within(self.view.slots("death_age_s"), within_s, within_s / 4)
+        if within_s not in self._fallen:
+            self._fallen[within_s] = _within(self.view.slots("death_age_s"), within_s, within_s / 4)
+        return self._fallen[within_s]
 
     @cached_property
     def advance(self) -> Array:
@@ -76,11 +82,11 @@ class Signal(NamedTuple):
 
 
 def _within(age_s: Array, limit_s: float, softness_s: float) -> Array:
-    return np.nan_to_num(expit((limit_s - age_s) / softness_s))
+    return np.fmax(expit((limit_s - age_s) / softness_s), 0)  # 0 for NaN
 
 
 def _fading(state: State, field: str, lasts_s: float) -> Array:
-    return np.nan_to_num(np.exp(-state.view.sides(f"{field}_age_s") / lasts_s))
+    return np.fmax(np.exp(-state.view.sides(f"{field}_age_s") / lasts_s), 0)
 
 
 def _half(state: State, field: str) -> Array:
@@ -172,4 +178,5 @@ def read_signals(state: State, names: Sequence[str]) -> Array:
         for row, name in zip(values, names, strict=True):
             read = SIGNALS[name].read(state)
             row[:] = read[0] - read[1] if read.ndim == 2 else read
-    return np.ascontiguousarray(np.nan_to_num(values, copy=False).clip(-1e3, 1e3).T)
+    values[np.isnan(values)] = 0
+    return np.ascontiguousarray(values.clip(-1e3, 1e3, out=values).T)
