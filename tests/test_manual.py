@@ -1,6 +1,7 @@
 """The README and docs: every command runs, every link leads somewhere and every setting is described."""
 
 import contextlib
+import os
 import re
 import shlex
 import shutil
@@ -97,8 +98,9 @@ def workshop(tmp_path_factory):
 
 def expanded(words):
     """What `make` would run last."""
-    lines = subprocess.run(["make", "--dry-run", "-s", *words], cwd=ROOT, capture_output=True, text=True, check=True)
-    return shlex.split(lines.stdout.splitlines()[-1])
+    alone = {"PATH": os.environ["PATH"]}  # without the ARGS of the `make test` that runs this
+    lines = subprocess.check_output(["make", "--dry-run", "-s", *words], cwd=ROOT, env=alone, text=True)
+    return shlex.split(lines.splitlines()[-1])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -42,7 +42,7 @@ class JointSpec(Spec):
 
     def freshness(self, days: Array) -> Array:
         """1 for a match from its training period or with no date, and towards 0 the further from it."""
-        beyond = np.nan_to_num(days - days.clip(*self.days)) if self.days else np.zeros_like(days)
+        beyond = np.nan_to_num(days - days.clip(self.days[0], self.days[1])) if self.days else np.zeros_like(days)
         return np.exp(-abs(beyond) / STALE_DAYS)
 
     def gold_at(self, t_s: Array) -> Array:
