@@ -284,7 +284,7 @@ def _states(frames: list[_Frame]) -> dict[str, Array]:
     for each in states:
         if each.position is None:
             each.position = _Position()
-    # Twice as fast as NumPy's own conversion.
+    # No Python code runs for each state, of which a match has hundreds.
     rows = np.frombuffer(b"".join(starmap(_STATE.pack, map(_STATE_FIELDS, states))), np.float32).reshape(-1, 9)
     frame, unit = np.repeat(np.arange(len(frames)), list(map(len, by_frame))), rows[:, 0].astype(int)
     values = np.full((8, len(frames), 12), np.nan, np.float32)  # with a column on each side for any other id

@@ -47,6 +47,11 @@ def compass() -> Tensor:
     return torch.stack([angles.cos(), angles.sin()])
 
 
+def unit_vectors(steps: Tensor) -> Tensor:
+    """[..., 2]; a step of no length stays zero."""
+    return steps * (steps.square().sum(-1, keepdim=True) + 1e-4).rsqrt()
+
+
 def kernels(bearings: Tensor, compass: Tensor) -> Tensor:
     """Four measures of how near each direction is to unit vectors [..., n, 2], as [..., 4 × n, DIRECTIONS]."""
     wide = (bearings @ compass).float()
@@ -77,8 +82,7 @@ class ArgumentHeads(nn.Module):
         scores = (query[:, :, None] * keys[:, None]).sum(3).masked_fill(bodies[:, None, :, PRESENT] == 0, IMPOSSIBLE)
         attended = (scores.softmax(2)[..., None] * bodies[:, None, :, OFFSET : TOWARDS + 2]).sum(2)
         bearings = own[:, None, BEARINGS].expand(-1, actions.shape[1], -1)
-        bearings = torch.cat([bearings, attended[..., 2:]], 2).unflatten(2, (-1, 2))
-        bearings = bearings * (bearings.square().sum(3, keepdim=True) + 1e-4).rsqrt()
+        bearings = unit_vectors(torch.cat([bearings, attended[..., 2:]], 2).unflatten(2, (-1, 2)))
         direction = free + (gains[..., None] * kernels(bearings, self.compass)).sum(2)
         centre = attended[..., :2] + 0.1 * shift
         aim_axes = -(self.grid - centre[..., None]).abs() * (sharpness + 1).clamp(max=4).exp()[..., None]

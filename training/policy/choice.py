@@ -83,12 +83,10 @@ class Choice(nn.Module):
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
-        graph, sizes = (
-            io.BytesIO(),
-            {name: {0: "decisions"} for name in INPUTS} | {"units": {0: "decisions", 1: "rows"}},
-        )
+        graph = io.BytesIO()
+        sizes = {name: {0: "decisions"} for name in INPUTS} | {"units": {0: "decisions", 1: "rows"}}
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
-            # The tracing exporter takes a second, and the newer one ten.
+            # The tracing exporter takes a second, and the newer one eight.
             torch.onnx.export(self, _example(), graph, input_names=[*INPUTS], dynamic_axes=sizes, dynamo=False)  # type: ignore[arg-type]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3

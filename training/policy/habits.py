@@ -4,17 +4,15 @@ With few samples, the whole network blurs exact timings, and learns each directi
 small models do neither. They train beside it on the natural mix, and count as much as the validation matches say.
 """
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from pipelines.samples.layout import BODY, DIRECTIONS, HEROES, LAGS_MS, NEARBY
 from pipelines.ticks import ACTIONS
-from training.policy.arguments import compass, kernels
+from training.policy.arguments import compass, kernels, unit_vectors
 from training.policy.correction import FINE, INPUTS
-from training.policy.network import Output
+from training.policy.network import Output, place_waves
 
 # The power of a sample's weight in each head's loss. In full, it would leave the direction too few samples that count.
 HABITS = {"action": 1.0, "move_direction": 0.5}
@@ -42,10 +40,10 @@ class Habits(nn.Module):
     def __init__(self, heroes: int) -> None:
         super().__init__()
         cuts = len(CUT) + len(FOES)
-        bearings, axes = len(BEARINGS) + len(PLACES) - 1, torch.tensor([[1.0, 0, 1, 1], [0, 1, 1, -1]])
+        bearings = len(BEARINGS) + len(PLACES) - 1
         self.register_buffer("edges", torch.linspace(-2, 2, RAMPS + 1)[:, None].repeat(1, cuts))
         self.register_buffer("compass", compass(), persistent=False)
-        self.register_buffer("waves", torch.cat([axes * wave * math.pi for wave in (1, 2, 4)], 1), persistent=False)
+        self.register_buffer("waves", place_waves((1, 2, 4)), persistent=False)
         self.timing = nn.Linear(len(UNTURNED) + len(FOES) * len(OF_A_FOE) + RAMPS * cuts, WIDTH)
         self.hero_embedding = nn.Embedding.from_pretrained(torch.zeros(heroes + 1, len(ACTIONS)), freeze=False)
         self.actions = nn.Linear(WIDTH, (1 + len(ACTIONS)) * len(ACTIONS))  # shared, then after each last action
@@ -76,8 +74,7 @@ class Habits(nn.Module):
         """Most of it sees only the angles between bearings, so what it learns of one direction holds for all."""
         pairs = inputs.unfold(1, 2, 1)
         here = pairs[:, PLACES[0]]
-        bearings = torch.cat([pairs[:, BEARINGS], pairs[:, PLACES[1:]] - here[:, None]], 1)
-        bearings = bearings * (bearings.square().sum(2, keepdim=True) + 1e-4).rsqrt()
+        bearings = unit_vectors(torch.cat([pairs[:, BEARINGS], pairs[:, PLACES[1:]] - here[:, None]], 1))
         x, y = bearings.unbind(2)
         turns = [x * x[:, :1] + y * y[:, :1], (y * x[:, :1] - x * y[:, :1]).abs()]
         angles = here @ self.waves

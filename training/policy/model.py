@@ -69,7 +69,7 @@ class Policy(Model):
     def natural(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
         """The network's logits as log-probabilities on the natural mix."""
         logits = logits | self.correction(logits, output)
-        habits = self.habits(output) if self.habits else {}
+        habits = self.habits(output) if self.habits and HABITS.keys() & logits.keys() else {}
         return {
             name: (
                 logits[name].lerp(habits.get(name, logits[name]), self.trust[index]) * self.sharpness[index]

@@ -19,7 +19,7 @@ from training.policy.sizes import Sizes
 
 INTENTS = {"global_intent": layout.GLOBAL_CELLS, "local_intent": layout.LOCAL_CELLS}
 X = HERO_FEATURES.index("x")
-WAVES = (1, 2, 4, 8)  # of the hero's place, along both axes and both diagonals
+WAVES = (1, 2, 4, 8)  # of the hero's place
 FACING = OWN_FEATURES.index("facing_x")
 TURNS = [
     OWN_FEATURES.index(name) for name in ("last_leg_x", "hit_dx", *(f"heading_x_{lag}" for lag in layout.LAGS_MS[1:]))
@@ -98,7 +98,6 @@ class Network(nn.Module):
         heroes = torch.full((HEROES, len(HERO_FEATURES)), spec.vector / SCALE)
         heroes[0, [HERO_FEATURES.index(name) for name in MOTION]] *= spec.own_past
         heroes[:, 0] = 1 / SCALE  # which candidates exist is needed to point at one
-        axes = torch.tensor([[1.0, 0, 1, 1], [0, 1, 1, -1]])
         for name, values in {
             "vocabulary": torch.tensor([*spec.heroes, 2**62]),
             "terrain": torch.tensor(spec.terrain, dtype=torch.int16).view(1, -1, 4),
@@ -108,7 +107,7 @@ class Network(nn.Module):
             "shown_planes": torch.tensor(
                 [spec.own_past or n in LASTING_MARKS or n not in layout.MARKS for n in PLANES]
             ),
-            "waves": torch.cat([axes * wave * math.pi for wave in WAVES], 1),
+            "waves": place_waves(WAVES),
         }.items():
             self.register_buffer(name, values, persistent=False)
 
@@ -168,6 +167,12 @@ class Network(nn.Module):
 
     def _dropped(self, values: Tensor) -> Tensor:
         return functional.dropout(values, self.spec.dropout, self.training)
+
+
+def place_waves(waves: tuple[int, ...]) -> Tensor:
+    """Turns a place into the phase of each wave along both axes and both diagonals, [2, 4 × waves]."""
+    axes = torch.tensor([[1.0, 0, 1, 1], [0, 1, 1, -1]])
+    return torch.cat([axes * wave * math.pi for wave in waves], 1)
 
 
 def _turns(own: Tensor) -> tuple[Tensor, Tensor]:
