@@ -26,9 +26,9 @@ $(VENV)/installed: pyproject.toml infra/constraints.txt
 
 java: $(VENV)/installed
 ifneq ($(CONDA),)
-	@$(BIN)/python -m pipelines.jobs.java 2> /dev/null || $(call from_conda_forge,java,openjdk=17)
+	@$(BIN)/python -m kingmaker.pipelines.jobs.java 2> /dev/null || $(call from_conda_forge,java,openjdk=17)
 endif
-	@$(BIN)/python -m pipelines.jobs.java
+	@$(BIN)/python -m kingmaker.pipelines.jobs.java
 
 # SeaweedFS and PostgreSQL, where the machine has none.
 servers: $(VENV)/installed

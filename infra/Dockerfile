@@ -16,7 +16,7 @@ ENV HOME=/home/kingmaker \
     MLFLOW_DISABLE_TELEMETRY=true \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_USAGE_STATS_REPORT_URL=none
-RUN python -c "from pathlib import Path; from training.ray_node import quiet_home; quiet_home(Path.home())"
+RUN python -c "from pathlib import Path; from kingmaker.training.cluster.node import quiet_home; quiet_home(Path.home())"
 COPY conf conf
 
 CMD ["kingmaker", "--help"]

@@ -3,8 +3,8 @@
 Importing this loads no library; each call imports what it needs.
 """
 
-from kingmaker._api import act, draft, explain, load_model, predict, rate, read_match, read_matches, write_report
-from pipelines.errors import KingmakerError
+from kingmaker.api.calls import act, draft, explain, load_model, predict, rate, read_match, read_matches, write_report
+from kingmaker.pipelines.base.errors import KingmakerError
 
 __all__ = [
     "KingmakerError",

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Sequence
 
 from kingmaker import commands
-from pipelines.errors import KingmakerError
+from kingmaker.config import load_config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def parser() -> argparse.ArgumentParser:
@@ -16,7 +17,7 @@ def parser() -> argparse.ArgumentParser:
         prog="kingmaker", description="Win probability, imitation policies and player ratings from MOBA match dumps."
     )
     subcommands = root.add_subparsers(required=True, metavar="COMMAND")
-    for found in pkgutil.iter_modules(commands.__path__):
+    for found in (each for each in pkgutil.iter_modules(commands.__path__) if not each.name.startswith("_")):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
         text = module.__doc__ or ""
         command = subcommands.add_parser(found.name, help=text.splitlines()[0], description=text)
@@ -33,8 +34,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
     # OpenMP's idle threads spin for milliseconds by default, which on a busy machine slows a training many times over.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-    from kingmaker.config import load_config
-
     try:
         args.run(args, load_config(args.config, args.set))
         sys.stdout.flush()

@@ -9,14 +9,17 @@ import msgspec
 import yaml
 
 from kingmaker.arena.config import ArenaConfig
-from pipelines.errors import KingmakerError
-from pipelines.jobs.config import LakeConfig, SparkConfig
-from pipelines.samples.config import SamplingConfig
-from pipelines.settings import Settings
-from training.config import RayConfig, RegistryConfig, TrainConfig
-from training.joint.config import JointConfig
-from training.policy.config import PolicyConfig
-from training.rating.config import RatingConfig
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.settings import Settings
+from kingmaker.pipelines.jobs.config import SparkConfig
+from kingmaker.pipelines.lake.config import LakeConfig
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
+from kingmaker.training.cluster.config import RayConfig
+from kingmaker.training.engine.config import TrainConfig
+from kingmaker.training.joint.config import JointConfig
+from kingmaker.training.policy.config import PolicyConfig
+from kingmaker.training.rating.config import RatingConfig
+from kingmaker.training.registry.config import RegistryConfig
 
 
 class Config(Settings, frozen=True):

@@ -1,12 +1,12 @@
 """Small lakes of invented matches, and joint models trained on them in this process."""
 
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.training.engine.config import TrainConfig
+from kingmaker.training.engine.loop import fit
+from kingmaker.training.engine.task import Request, make_plan, task_of
+from kingmaker.training.joint.config import JointConfig
 from tests import dumps
-from training.config import TrainConfig
-from training.joint.config import JointConfig
-from training.loop import fit
-from training.task import Request, make_plan, task_of
+from tests.runners import InProcess
 
 
 def lake_of(raw, out):

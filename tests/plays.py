@@ -7,10 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipelines import ticks
-from pipelines.match import SIDES, Match, Player
-from pipelines.samples.config import SamplingConfig
-from pipelines.samples.sampling import census, fit_rates, samples
+from kingmaker.pipelines.match import ticks
+from kingmaker.pipelines.match.model import SIDES, Match, Player
+from kingmaker.pipelines.tables.samples.class_counts import count_classes
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
+from kingmaker.pipelines.tables.samples.rates import fit_rates
+from kingmaker.pipelines.tables.samples.sampling import samples
 
 EVERY_TICK = SamplingConfig(budget=False, normalise_attacks=False)
 
@@ -40,7 +42,7 @@ def match_of(rows, game="hok", match_id="m", **player):
 
 
 def rates_of(matches, config, split="train"):
-    counted = pa.concat_tables([census(match, config) for match in matches])
+    counted = pa.concat_tables([count_classes(match, config) for match in matches])
     return fit_rates(counted.append_column("split", pa.repeat(split, len(counted))), config)
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pipelines.box_scores import INDICATORS
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.pipelines.match.box_scores import INDICATORS
 from tests.dumps import save
+from tests.runners import InProcess
 
 HEADER = ",".join(INDICATORS)
 NEW_SEASON = 1_690_000_000

@@ -4,11 +4,11 @@ import json
 
 import pyarrow.dataset as ds
 
-from pipelines.frames import frames
-from pipelines.lake.lake import Lake
-from pipelines.lake.layout import PUBLIC
-from pipelines.reading import read_documents, read_matches
-from pipelines.sources.encoding import encode
+from kingmaker.pipelines.ingest.reading import read_documents, read_matches
+from kingmaker.pipelines.ingest.sources.record import encode
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.lake.layout import PUBLIC
+from kingmaker.pipelines.tables.frames import frames
 
 
 def parse(*documents):

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from kingmaker import cli, config
-from pipelines.jobs import spark
-from pipelines.jobs.runner import InProcess
+from kingmaker.pipelines.jobs import spark
 from tests import dumps
+from tests.runners import InProcess
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,16 +23,20 @@ QUICK = ["--set", "ray.enabled=false", "--set", "train.steps=4", "--set", "sampl
 QUICK += ["--set", "rating.preset=context"]  # as on a lake of real size
 FEWER = {"--matches": "2", "--folds": "3"}
 
-# Commands that need a server, or do not end, and the test that runs their like.
+# Commands that need a server, or do not end: the tests that run their like, and what those must be seen to run.
 ELSEWHERE = {
-    r"s3://|spark://|stack|^export RAY|zipfile": "cluster/test_s3.py",
-    r"(make|kingmaker) submit": "training/test_ray.py",
-    r"(make|kingmaker) demo": "kingmaker/test_demo.py",
-    r"kingmaker watch (?!.*--once)": "kingmaker/test_live_page.py",
-    r"mlflow models serve|curl |^export MLFLOW": "kingmaker/test_serving.py",
-    r"docker |kubectl |^client |umask": "cluster/test_deployment.py",
-    r"pip install": "test_package.py",
+    r"zipfile|^ray job submit": ("cluster/test_ray.py", r'printed\("from the (checkout|wheel)"\)'),
+    r"^spark-submit": ("cluster/test_spark.py", r"spark-submit"),
+    r"spark://": ("cluster/test_spark.py", r'"etl"'),
+    r"stack|^export RAY": ("cluster/servers.py", r"infra\.stack"),
+    r"(make|kingmaker) submit": ("training/cluster/test_ray.py", r'"submit"'),
+    r"s3://": ("cluster/test_s3.py", r'"etl"'),
+    r"(make|kingmaker) demo": ("kingmaker/test_demo.py", r'"demo"'),
+    r"kingmaker watch (?!.*--once)": ("kingmaker/test_watch.py", r'"--until-end"'),
+    r"mlflow models serve|curl |^export MLFLOW": ("kingmaker/test_serving.py", r"serve"),
+    r"pip install": ("test_package.py", r'"pip", "install"'),
 }
+NEVER_RUN = r"^(docker|kubectl|client|alias) |umask"  # they need a container engine; docs/clusters.md says so
 PYTHON_ELSEWHERE = {"serving.md", "python.md"}
 
 
@@ -109,8 +113,11 @@ def test_commands(workshop, page):
         words = shlex.split(line, comments=True)
         if words[0] == "make" and "stack" not in line:
             words = expanded(words[1:])
+        if re.search(NEVER_RUN, line):
+            continue
         if covering := [test for pattern, test in ELSEWHERE.items() if re.search(pattern, line)]:
-            assert (ROOT / "tests" / covering[0]).exists()
+            file, evidence = covering[0]
+            assert re.search(evidence, (ROOT / "tests" / file).read_text()), line
             if words[0].endswith("kingmaker"):
                 cli.parser().parse_args(words[1:])
         elif words[0].endswith("kingmaker"):
@@ -135,7 +142,7 @@ def test_links(page):
 
 def test_every_setting_is_described():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    assert [key for key in config.setting_names() if not re.search(rf"[`.]{key.rpartition('.')[2]}\b", manual)] == []
+    assert [key for key in config.setting_names() if not re.search(rf"`{re.escape(key)}[`=.]", manual)] == []
 
 
 @pytest.mark.parametrize("recipe", sorted((ROOT / "conf").glob("*.yaml")), ids=lambda path: path.name)

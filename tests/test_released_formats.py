@@ -5,6 +5,9 @@ when they were stored. Add one for each new format; never remake an old one.
 """
 
 import json
+import os
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -14,17 +17,18 @@ import pytest
 import torch
 
 import kingmaker
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
-from pipelines.lake.lake import Lake
-from pipelines.lake.layout import PUBLIC
-from pipelines.lake.manifest import FORMAT_VERSION
-from pipelines.samples.packing import INPUTS, unpack
-from pipelines.schemas import FRAMES
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.lake.layout import PUBLIC
+from kingmaker.pipelines.lake.manifest import FORMAT_VERSION
+from kingmaker.pipelines.tables.samples.packing import INPUTS, unpack
+from kingmaker.pipelines.tables.schemas import FRAMES
+from kingmaker.training.policy.features import observed
+from kingmaker.training.rating import serving
+from kingmaker.training.registry.storage import read_model
 from tests import dumps
 from tests.reading import committed, ordered
-from training.policy.batches import observed
-from training.storage import read_model
+from tests.runners import InProcess
 
 ARCHIVES = sorted((Path(__file__).parent / "released").glob("*.tar.xz"))
 
@@ -79,3 +83,30 @@ def test_a_lake_takes_new_matches_and_rebuilds_without_loss(stored):
     # The lake held that match's timeline.
     added = {"matches": 1, "players": 10, "frames": 11, "samples": 0, "rejects": -1}
     assert rows == {table: len(before[table]) + added[table] for table in PUBLIC}
+
+
+SAVE = """
+import sys, pathlib
+from training.pyfunc import save_pyfunc
+from training.storage import read_model
+save_pyfunc(read_model(pathlib.Path(sys.argv[1])), None, pathlib.Path(sys.argv[2]))
+"""
+LOAD = "import sys, mlflow; m = mlflow.pyfunc.load_model(sys.argv[1]); print(m.predict(m.input_example).iloc[0, 0])"
+
+
+def test_a_model_that_release_0_2_registered_loads_through_mlflow_and_through_kingmaker(tmp_path):
+    with tarfile.open(ARCHIVES[1]) as archive:
+        archive.extractall(tmp_path, filter="data")
+    code = subprocess.run(
+        ["git", "archive", "7abd8f4", "pipelines", "training"], cwd=ARCHIVES[1].parents[2], capture_output=True
+    )
+    if code.returncode:
+        pytest.skip("this checkout has no history, and so not the code that such a model carries")
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=code.stdout, check=True)
+    subprocess.run([sys.executable, "-c", SAVE, "rating-context", "registered/model"], cwd=tmp_path, check=True)
+    folder = tmp_path / "registered" / "model"
+    assert "loader_module: training.pyfunc" in (folder / "MLmodel").read_text()
+    environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
+    theirs = subprocess.check_output([sys.executable, "-c", LOAD, "model"], cwd=folder.parent, env=environment)
+    model = kingmaker.load_model("rating", folder)
+    assert serving.predict(model, serving.example(model, None), None).iloc[0, 0] == pytest.approx(float(theirs))

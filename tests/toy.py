@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from training.model import Model, Term
-from training.plan import Plan, Schedule
-from training.stream import Piece, Stream
+from kingmaker.training.engine.loader import Piece, Stream
+from kingmaker.training.engine.model import LossTerm, Model
+from kingmaker.training.engine.plan import Plan, Schedule
 
 
 class Toy(Model):
@@ -19,7 +19,7 @@ class Toy(Model):
         x, terms = self.dropout(batch["x"]), {}
         for name, labelled in (("common", batch["x"][:, 0] > 0), ("rare", batch["x"][:, 1] > 2.2)):
             errors = (getattr(self, name)(x)[:, 0] - batch["y"]) ** 2
-            terms[name] = Term((errors * labelled).sum(), labelled.sum())
+            terms[name] = LossTerm((errors * labelled).sum(), labelled.sum())
         return terms
 
     def penalty(self):

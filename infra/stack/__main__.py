@@ -7,7 +7,7 @@ from pathlib import Path
 
 from infra.stack.services import SERVICES, down, up
 from infra.stack.state import Stack
-from pipelines.errors import KingmakerError
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from infra.stack.programs import program
 from infra.stack.s3 import BUCKET
 from infra.stack.state import Stack
-from pipelines.errors import KingmakerError
+from kingmaker.pipelines.base.errors import KingmakerError
 
 SERVERS = ("postgres", "mlflow")
 

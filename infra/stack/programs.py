@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 
-from pipelines.errors import KingmakerError
+from kingmaker.pipelines.base.errors import KingmakerError
 
 _PACKAGES = {"weed": "seaweedfs", "postgres": "postgresql"}
 

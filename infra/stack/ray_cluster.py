@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from infra.stack.state import Stack
-from training.ray_node import private_network, quiet_home
+from kingmaker.training.cluster.node import private_network, quiet_home
 
 SERVERS = ("ray-head", "ray-node")
 _STORE_BYTES = 10**9

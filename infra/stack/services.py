@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from infra.stack import mlflow_server, ray_cluster, s3, spark_cluster
 from infra.stack.state import Stack
-from pipelines.progress import notice
+from kingmaker.pipelines.base.progress import notice
 
 # In the order of starting. Each module has SERVERS, variables(stack) and start(stack, environment).
 SERVICES = {"s3": s3, "mlflow": mlflow_server, "spark": spark_cluster, "ray": ray_cluster}

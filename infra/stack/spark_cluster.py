@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from infra.stack.state import Stack
-from pipelines.jobs.java import find_java
+from kingmaker.pipelines.jobs.java import find_java
 
 SERVERS = ("spark-master", "spark-worker-1", "spark-worker-2")
 

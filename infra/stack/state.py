@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 
-from pipelines.errors import KingmakerError
+from kingmaker.pipelines.base.errors import KingmakerError
 
 _PORTS = range(20_000, 32_000)  # above Ray's workers', below those that the kernel hands out
 _START_S, _STOP_S = 300, 20

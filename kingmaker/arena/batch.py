@@ -9,12 +9,13 @@ from kingmaker.arena import recording
 from kingmaker.arena.engine import advance
 from kingmaker.arena.heroes import SKILL_RANGE
 from kingmaker.arena.lineups import Sides, new_worlds
-from kingmaker.arena.world import HEROES, NOBODY, WORLD
-from pipelines.match import Array, Ticks
-from pipelines.samples.observer import LineUps
+from kingmaker.arena.slots import HEROES, NOBODY
+from kingmaker.arena.world import WORLD
+from kingmaker.pipelines.match.model import Array, Ticks
+from kingmaker.pipelines.tables.samples.observer import LineUps
 
 if TYPE_CHECKING:
-    from training.policy.agent import Decisions
+    from kingmaker.training.policy.agent import Decisions
 
 
 class Batch:

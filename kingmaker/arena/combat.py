@@ -4,20 +4,9 @@ import numpy as np
 from numba import njit
 
 from kingmaker.arena import roster
-from kingmaker.arena.world import (
-    DRAGONS_AT,
-    HEROES,
-    MINIONS_AT,
-    NOBODY,
-    TEAM_SIZE,
-    Record,
-    gap,
-    heroes_of,
-    minions_of,
-    nearest,
-    uniform,
-)
-from pipelines.ticks import CRYSTAL, HERO, MINION, TOWER
+from kingmaker.arena.slots import DRAGONS_AT, HEROES, MINIONS_AT, NOBODY, TEAM_SIZE, heroes_of, minions_of
+from kingmaker.arena.world import Record, gap, nearest, uniform
+from kingmaker.pipelines.match.ticks import CRYSTAL, HERO, MINION, TOWER
 
 ESCORT_RANGE = 8000.0  # a building with no enemy minion this near takes little damage
 SHARING_RANGE = 11000.0

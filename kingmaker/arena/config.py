@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from pipelines.settings import Settings
+from kingmaker.pipelines.base.settings import Settings
 
 # Each scripted player's skill is drawn evenly from its level's range.
 SKILL_RANGES = {"novice": (0.0, 0.3), "mixed": (0.0, 1.0), "expert": (0.9, 1.0)}

@@ -13,17 +13,16 @@ from kingmaker.arena.batch import Batch
 from kingmaker.arena.config import SKILL_RANGES, ArenaConfig
 from kingmaker.arena.dump import write_dump
 from kingmaker.arena.environment import play_out
-from kingmaker.arena.world import NOBODY, TEAM_SIZE
-from pipelines import paths
-from pipelines.errors import KingmakerError
-from pipelines.games.arena import GAME
-from pipelines.match import BLUE, RED, SIDES, Array
-from pipelines.progress import bar
-from pipelines.text_table import text_table
-from pipelines.ticks import TOWER
-from training.policy.agent import Agent
-from training.policy.model import Policy
-from training.registry import load_model
+from kingmaker.arena.slots import NOBODY, TEAM_SIZE
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.progress import bar, text_table
+from kingmaker.pipelines.games.arena import GAME
+from kingmaker.pipelines.match.model import BLUE, RED, SIDES, Array
+from kingmaker.pipelines.match.ticks import TOWER
+from kingmaker.training.policy.agent import Agent
+from kingmaker.training.policy.model import Policy
+from kingmaker.training.registry.loading import load_model
 
 TYPICAL_MS = 780_000
 SAVING_BATCH = 20  # matches held whole in memory at once

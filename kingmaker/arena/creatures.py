@@ -3,26 +3,12 @@
 import numpy as np
 from numba import njit
 
+from kingmaker.arena import slots
 from kingmaker.arena.combat import hurt
+from kingmaker.arena.slots import HEROES, MINIONS_AT, NOBODY, buildings_of, heroes_of, minions_of
 from kingmaker.arena.terrain import BUILDINGS, down_lane, in_bush, walk
-from kingmaker.arena.world import (
-    BUILDINGS_AT,
-    DRAGONS_AT,
-    HEROES,
-    LANE_MINIONS,
-    MINIONS_AT,
-    MOVE,
-    NOBODY,
-    PROJECTILES_AT,
-    RECALL,
-    SLOTS,
-    Record,
-    buildings_of,
-    gap,
-    heroes_of,
-    minions_of,
-    nearest,
-)
+from kingmaker.arena.world import Record, gap, nearest
+from kingmaker.pipelines.match.ticks import MOVE, RECALL
 
 FIRST_WAVE_MS, WAVE_MS, WAVE_SIZE, WAVE_SPACING_MS = 6000, 24_000, 3, 1000
 MINION_SPEED, MINION_NOTICE = 3200.0, 6500.0
@@ -66,7 +52,7 @@ def lurk(world: Record, slot: int) -> None:
     me, seconds = world.units[slot], world.tick_ms / 1000
     if me.hp <= 0:
         if me.due_ms <= world.t_ms:
-            strength = (1 + world.t_ms / 400_000) * (4.0 if slot >= DRAGONS_AT else 1.0)
+            strength = (1 + world.t_ms / 400_000) * (4.0 if slot >= slots.DRAGONS_AT else 1.0)
             me.hp = me.max_hp = np.rint(1500 * strength)
             me.attack, me.attacker = np.rint(35 * strength), NOBODY
     elif me.attacker != NOBODY:
@@ -83,16 +69,16 @@ def send_waves(world: Record) -> None:
     since = (world.t_ms - FIRST_WAVE_MS) % WAVE_MS
     if world.t_ms < FIRST_WAVE_MS or since >= WAVE_SIZE * WAVE_SPACING_MS or since % WAVE_SPACING_MS >= world.tick_ms:
         return
-    for first in range(MINIONS_AT, PROJECTILES_AT, LANE_MINIONS):
+    for first in range(MINIONS_AT, slots.PROJECTILES_AT, slots.LANE_MINIONS):
         strength = 1 + world.t_ms / 600_000
         for slot in range(*buildings_of(1 - world.units[first].team)):
             strength *= 1.0 if world.units[slot].hp > 0 else 1.06
-        for slot in range(first, first + LANE_MINIONS):
+        for slot in range(first, first + slots.LANE_MINIONS):
             me = world.units[slot]
             if me.hp <= 0 and me.fell_ms < world.t_ms:
                 me.hp = me.max_hp = np.rint(1000 * strength)
                 me.attack = np.rint(45 * strength)
-                crystal = buildings_of(me.team)[1] - 1 - BUILDINGS_AT
+                crystal = buildings_of(me.team)[1] - 1 - slots.BUILDINGS_AT
                 me.x, me.y = me.next_x, me.next_y = BUILDINGS[crystal, 0], BUILDINGS[crystal, 1]
                 break
 
@@ -100,9 +86,9 @@ def send_waves(world: Record) -> None:
 @njit
 def look(world: Record) -> None:
     """Sets which heroes, minions and skills the other team sees. Buildings, monsters and the dead are always shown."""
-    for slot in range(SLOTS):
+    for slot in range(slots.SLOTS):
         me = world.units[slot]
-        if me.hp <= 0 or BUILDINGS_AT <= slot < MINIONS_AT:
+        if me.hp <= 0 or slots.BUILDINGS_AT <= slot < MINIONS_AT:
             me.visible = True
             continue
         quiet = slot < HEROES and not MOVE < world.players[slot].action < RECALL
@@ -115,8 +101,8 @@ def look(world: Record) -> None:
 
 
 @njit
-def _watched(world: Record, slots: tuple[int, int], me: Record, sight: float) -> bool:
-    for slot in range(slots[0], slots[1]):
+def _watched(world: Record, span: tuple[int, int], me: Record, sight: float) -> bool:
+    for slot in range(span[0], span[1]):
         unit = world.units[slot]
         if unit.hp > 0 and (unit.x - me.x) * (unit.x - me.x) + (unit.y - me.y) * (unit.y - me.y) < sight * sight:
             return True

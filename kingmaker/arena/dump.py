@@ -6,9 +6,9 @@ import msgspec
 import pyarrow.parquet as pq
 
 from kingmaker.arena import recording
-from pipelines import paths
-from pipelines.match import SIDES, Array
-from pipelines.ticks import to_table
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.match.model import SIDES, Array
+from kingmaker.pipelines.match.ticks import to_table
 
 COARSE_MS = 30_000
 

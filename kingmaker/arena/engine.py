@@ -1,7 +1,5 @@
 """The tick: its order of events, and the compiled entry points that run it."""
 
-import hashlib
-from pathlib import Path
 from typing import Any
 
 from numba import njit
@@ -10,9 +8,12 @@ from kingmaker.arena.combat import fall
 from kingmaker.arena.creatures import guard, look, lurk, march, send_waves
 from kingmaker.arena.heroes import check_order, fly, grow, obey
 from kingmaker.arena.scripted import decide
-from kingmaker.arena.world import HEROES, MINIONS_AT, MONSTERS_AT, NOBODY, NONE, PROJECTILES_AT, SLOTS, Record
-from pipelines.games import arena, hok
-from pipelines.match import Array
+from kingmaker.arena.slots import HEROES, MINIONS_AT, MONSTERS_AT, NOBODY, PROJECTILES_AT, SLOTS
+from kingmaker.arena.world import Record
+from kingmaker.pipelines import games
+from kingmaker.pipelines.base.package import source_digest
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.match.ticks import NONE
 
 LIMIT_MS = 1_800_000  # a match still running then is a draw
 
@@ -68,10 +69,7 @@ def _refresh(world: Record) -> None:
 
 
 def _compiled() -> Any:
-    """Numba renews a cached function only when its own file or closure changes, so the closure holds every source."""
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(arena.__file__), Path(hok.__file__)]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()[0:7]
-    version = int.from_bytes(digest)
+    version = int(source_digest(__package__, games.__name__)[:14], 16)
 
     @njit(cache=True, nogil=True)
     def advance(worlds: Array, ticks: int, every_ms: int, trace: Array) -> int:

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from pipelines.match import Ticks
-from pipelines.samples.observer import LineUps
-from pipelines.sources.kaiwu import state_ticks as kaiwu_state
-from pipelines.ticks import ACTIONS, KINDS
-from pipelines.ticks import from_table as table_state
-from training.policy.agent import Agent, Decisions
+from kingmaker.pipelines.ingest.sources.kaiwu import state_ticks as kaiwu_state
+from kingmaker.pipelines.match.model import Ticks
+from kingmaker.pipelines.match.ticks import ACTIONS, KINDS, from_table as table_state
+from kingmaker.pipelines.tables.samples.observer import LineUps
+from kingmaker.training.policy.agent import Agent, Decisions
 
 __all__ = ["ACTIONS", "KINDS", "Agent", "Decisions", "Environment", "LineUps", "kaiwu_state", "play_out", "table_state"]
 

@@ -5,28 +5,10 @@ from numba import njit
 
 from kingmaker.arena import roster
 from kingmaker.arena.combat import hurt
+from kingmaker.arena.slots import BUILDINGS_AT, HEROES, MONSTERS_AT, NOBODY, PROJECTILES_AT
 from kingmaker.arena.terrain import EDGE, FOUNTAIN, FOUNTAIN_RANGE, facing, walk
-from kingmaker.arena.world import (
-    ATTACK,
-    BLAST,
-    BOLT,
-    BUILDINGS_AT,
-    HEAL,
-    HEROES,
-    MONSTERS_AT,
-    MOVE,
-    NOBODY,
-    NONE,
-    PROJECTILES_AT,
-    RECALL,
-    SKILL1,
-    SKILL3,
-    SKILL4,
-    SPRINT,
-    STRIKE,
-    Record,
-    gap,
-)
+from kingmaker.arena.world import BLAST, BOLT, STRIKE, Record, gap
+from kingmaker.pipelines.match.ticks import ATTACK, HEAL, MOVE, NONE, RECALL, SKILL1, SKILL3, SKILL4, SUMMONER
 
 COOLDOWN_MS = np.array([0, 0, 0, 6000, 9000, 24_000, 0, 75_000, 60_000, 0])  # by action
 SKILL_DAMAGE = np.array([1.8, 2.2, 3.6])  # by slot, in seconds of plain attacks; the third also stuns
@@ -104,7 +86,7 @@ def obey(world: Record, hero: int) -> None:
                 (player.aim_x - me.x) / SKILL_RANGE,
                 (player.aim_y - me.y) / SKILL_RANGE,
             )
-    elif action == SPRINT:
+    elif action == SUMMONER:
         player.sprint_ms = world.t_ms + SPRINT_MS
     elif action == HEAL:
         me.hp = min(me.max_hp, me.hp + 0.15 * me.max_hp)

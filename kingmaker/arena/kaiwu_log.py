@@ -7,33 +7,17 @@ import msgspec
 import numpy as np
 
 from kingmaker.arena import roster
-from kingmaker.arena.world import (
-    ATTACK,
-    BLAST,
-    BOLT,
-    DRAGONS_AT,
-    HEAL,
-    HEROES,
-    MINIONS_AT,
-    MOVE,
-    NOBODY,
-    NONE,
-    PROJECTILES_AT,
-    RECALL,
-    SKILL1,
-    SKILL2,
-    SKILL3,
-    SPRINT,
-    TEAM_SIZE,
-)
-from pipelines import paths
-from pipelines.games.arena import GAME
-from pipelines.match import Array
-from pipelines.ticks import CRYSTAL, HERO, MINION, MONSTER, TOWER
+from kingmaker.arena.slots import DRAGONS_AT, HEROES, MINIONS_AT, NOBODY, PROJECTILES_AT, TEAM_SIZE
+from kingmaker.arena.world import BLAST, BOLT
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.games.arena import GAME
+from kingmaker.pipelines.match import ticks
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.match.ticks import ATTACK, CRYSTAL, HERO, MINION, MONSTER, MOVE, NONE, TOWER
 
 Json = dict[str, Any]
 
-SLOT_TYPES = {SKILL1: 1, SKILL2: 2, SKILL3: 3, HEAL: 5, SPRINT: 6, RECALL: 7}
+SLOT_TYPES = {ticks.SKILL1: 1, ticks.SKILL2: 2, ticks.SKILL3: 3, ticks.HEAL: 5, ticks.SUMMONER: 6, ticks.RECALL: 7}
 ACTOR_TYPES = {HERO: (0, 0), MINION: (1, 11), MONSTER: (1, 14), TOWER: (2, 21), CRYSTAL: (2, 24)}
 DRAGON_SUB_TYPE = 12
 UNSEEN = {"x": 100_000, "y": 0, "z": 100_000}
@@ -148,7 +132,7 @@ def _commands(player: Json) -> list[Json]:
     if action == ATTACK:
         return [{"command_type": 4, "attack_common": {"actorID": target}}]
     skill = {"slotType": SLOT_TYPES[action], "actorID": target}
-    kind = roster.SKILLS[player["hero"] - 1, action - SKILL1] if action <= SKILL3 else NOBODY
+    kind = roster.SKILLS[player["hero"] - 1, action - ticks.SKILL1] if action <= ticks.SKILL3 else NOBODY
     if kind == BOLT:
         return [{"command_type": 8, "dir_skill": skill | {"degree": degree}}]
     if kind == BLAST:

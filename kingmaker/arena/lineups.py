@@ -4,26 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kingmaker.arena import roster, terrain
+from kingmaker.arena import roster, slots, terrain
 from kingmaker.arena.config import SKILL_RANGES
 from kingmaker.arena.creatures import BUILDING_RANGE
 from kingmaker.arena.engine import advance
-from kingmaker.arena.world import (
-    BUILDINGS_AT,
-    DRAGONS_AT,
-    HEROES,
-    LANE_MINIONS,
-    LANES,
-    MINIONS_AT,
-    MONSTERS_AT,
-    NOBODY,
-    PROJECTILES_AT,
-    SLOTS,
-    TEAM_SIZE,
-    WORLD,
-)
-from pipelines.match import Array
-from pipelines.ticks import CRYSTAL, HERO, MINION, MONSTER, PROJECTILE, TOWER
+from kingmaker.arena.slots import BUILDINGS_AT, HEROES, MINIONS_AT, MONSTERS_AT, NOBODY, TEAM_SIZE
+from kingmaker.arena.world import WORLD
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.match.ticks import CRYSTAL, HERO, MINION, MONSTER, PROJECTILE, TOWER
 
 Sides = tuple[str | None, str | None]  # blue's and red's level of scripted play; None where orders come from outside
 
@@ -55,7 +43,7 @@ def _empty_world() -> Array:
     units, players = worlds[0]["units"], worlds[0]["players"]
     units["fell_ms"] = units["attacker"] = players["target"] = NOBODY
     players["gold"], players["hit_ms"] = 300, -(10**6)
-    starts = (0, BUILDINGS_AT, MONSTERS_AT, MINIONS_AT, PROJECTILES_AT, SLOTS)
+    starts = (0, BUILDINGS_AT, MONSTERS_AT, MINIONS_AT, slots.PROJECTILES_AT, slots.SLOTS)
     for kind, start, stop in zip((HERO, TOWER, MONSTER, MINION, PROJECTILE), starts[:-1], starts[1:], strict=True):
         units["kind"][start:stop] = kind
         units["team"][start:stop] = NOBODY if kind == MONSTER else np.repeat([0, 1], (stop - start) // 2)
@@ -64,11 +52,11 @@ def _empty_world() -> Array:
     fixed["x"], fixed["y"] = fixed["next_x"], fixed["next_y"] = np.concatenate([terrain.BUILDINGS, terrain.MONSTERS]).T
     buildings = units[BUILDINGS_AT:MONSTERS_AT].reshape(2, -1)
     buildings["kind"][:, -1] = CRYSTAL
-    buildings["hp"] = buildings["max_hp"] = [5500, 7500, 9000] * LANES + [16_000]
+    buildings["hp"] = buildings["max_hp"] = [5500, 7500, 9000] * slots.LANES + [16_000]
     buildings["attack"], buildings["attack_range"] = 420, BUILDING_RANGE
     units["attack_range"][MONSTERS_AT:MINIONS_AT] = 9000
-    units["due_ms"][MONSTERS_AT:DRAGONS_AT], units["due_ms"][DRAGONS_AT:MINIONS_AT] = 10_000, 240_000
-    minions = units[MINIONS_AT:PROJECTILES_AT]
-    minions["lane"], minions["attack_range"] = np.tile(np.repeat([-1, 0, 1], LANE_MINIONS), 2), 4000
-    units["max_hp"][PROJECTILES_AT:] = 1
+    units["due_ms"][MONSTERS_AT : slots.DRAGONS_AT], units["due_ms"][slots.DRAGONS_AT : MINIONS_AT] = 10_000, 240_000
+    minions = units[MINIONS_AT : slots.PROJECTILES_AT]
+    minions["lane"], minions["attack_range"] = np.tile(np.repeat([-1, 0, 1], slots.LANE_MINIONS), 2), 4000
+    units["max_hp"][slots.PROJECTILES_AT :] = 1
     return worlds

@@ -5,36 +5,21 @@ from typing import Any
 import numpy as np
 
 from kingmaker.arena import roster
-from kingmaker.arena.world import (
-    BLAST,
-    BOLT,
-    BUILDINGS_AT,
-    DRAGONS_AT,
-    HEAL,
-    HEROES,
-    MINIONS_AT,
-    MONSTERS_AT,
-    NOBODY,
-    SKILL1,
-    SKILL2,
-    SKILL3,
-    SPRINT,
-    TEAM_SIZE,
-)
-from pipelines import box_scores
-from pipelines.games.arena import GAME, ROLES
-from pipelines.match import Array, Event, Match, Player, Ticks
-from pipelines.ticks import ACTIONS, AIM_KINDS, HERO, PROJECTILE, TOWER
+from kingmaker.arena.slots import BUILDINGS_AT, DRAGONS_AT, HEROES, MINIONS_AT, MONSTERS_AT, NOBODY, TEAM_SIZE
+from kingmaker.arena.world import BLAST, BOLT
+from kingmaker.pipelines.games.arena import GAME, ROLES
+from kingmaker.pipelines.match import box_scores
+from kingmaker.pipelines.match.model import Array, Event, Match, Player, Ticks
+from kingmaker.pipelines.match.ticks import ACTIONS, AIM_KINDS, COOLDOWNS, HERO, PROJECTILE, SKILL1, SKILL4, TOWER
 
-COOLDOWNS = {"cooldown1": SKILL1, "cooldown2": SKILL2, "cooldown3": SKILL3}
-COOLDOWNS |= {"cooldown_summoner": SPRINT, "cooldown_heal": HEAL}
+WAITS_FOR = {name: action for action, name in enumerate(COOLDOWNS, SKILL1) if action != SKILL4}
 BOX_SCORE = ("kills", "deaths", "assists", "gold", "damage", "damage_taken")
 RANKS = 10
 
 DIRECTION, POSITION = range(len(AIM_KINDS))
 AIM_KIND = np.full((roster.COUNT, len(ACTIONS)), -1, np.int8)  # by hero and action
-AIM_KIND[:, SKILL1 : SKILL3 + 1][roster.SKILLS == BOLT] = DIRECTION
-AIM_KIND[:, SKILL1 : SKILL3 + 1][roster.SKILLS == BLAST] = POSITION
+AIM_KIND[:, SKILL1:SKILL4][roster.SKILLS == BOLT] = DIRECTION
+AIM_KIND[:, SKILL1:SKILL4][roster.SKILLS == BLAST] = POSITION
 
 
 def rows(states: Array, orders: bool) -> tuple[Array, Ticks]:
@@ -51,7 +36,7 @@ def rows(states: Array, orders: bool) -> tuple[Array, Ticks]:
 
     measures = {name: players[name] for name in ("level", "kills", "deaths", "defence", "move_speed")}
     measures |= {name: units[name][:, :HEROES] for name in ("attack", "attack_range")}
-    measures |= {name: np.maximum(players["ready_ms"][..., action] - now, 0) for name, action in COOLDOWNS.items()}
+    measures |= {name: np.maximum(players["ready_ms"][..., action] - now, 0) for name, action in WAITS_FOR.items()}
     measures |= {"gold": np.floor(players["gold"]), "buffs": players["buffed_ms"] > now}
     of_heroes = {name: values.astype(np.float32) for name, values in measures.items()}
     if orders:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from kingmaker.arena import roster
-from pipelines.match import Array
+from kingmaker.pipelines.match.model import Array
 
 
 def recovery(heroes: Sequence[int], synergy: Array, counters: Array) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kingmaker.arena.world import BLAST, BOLT, STRIKE
-from pipelines.games.arena import GAME, ROLES
+from kingmaker.pipelines.games.arena import GAME, ROLES
 
 COUNT = len(GAME.heroes)
 PER_ROLE = COUNT // len(ROLES)

@@ -10,29 +10,10 @@ from kingmaker.arena import roster
 from kingmaker.arena.combat import ESCORT_RANGE
 from kingmaker.arena.creatures import BUILDING_RANGE
 from kingmaker.arena.heroes import SKILL_RANGE
+from kingmaker.arena.slots import DRAGONS_AT, MINIONS_AT, MONSTERS_AT, NOBODY, buildings_of, heroes_of, minions_of
 from kingmaker.arena.terrain import FOUNTAIN, down_lane, facing
-from kingmaker.arena.world import (
-    ATTACK,
-    DRAGONS_AT,
-    HEAL,
-    MINIONS_AT,
-    MONSTERS_AT,
-    MOVE,
-    NOBODY,
-    NONE,
-    RECALL,
-    SKILL1,
-    SKILL3,
-    SPRINT,
-    Record,
-    buildings_of,
-    gap,
-    heroes_of,
-    minions_of,
-    nearest,
-    normal,
-    uniform,
-)
+from kingmaker.arena.world import Record, gap, nearest, normal, uniform
+from kingmaker.pipelines.match.ticks import ATTACK, HEAL, MOVE, NONE, RECALL, SKILL1, SKILL3, SUMMONER
 
 REACH, CAUTION = 9000.0, 11_000.0  # how far a player goes for a target, and how far it looks for friends and threats
 GROUP_UP_MS = 420_000
@@ -68,8 +49,8 @@ def _plan(world: Record, hero: int, clumsiness: float) -> tuple[int, int, float,
     if foe == NOBODY and player.recall_ms > 0:
         return RECALL, NOBODY, home, home
     if health < 0.33:
-        if foe != NOBODY and player.ready_ms[SPRINT] <= world.t_ms:
-            return SPRINT, NOBODY, home, home
+        if foe != NOBODY and player.ready_ms[SUMMONER] <= world.t_ms:
+            return SUMMONER, NOBODY, home, home
         safe = foe == NOBODY and minion == NOBODY and building == NOBODY and gap(me, home, home) > 20_000
         return RECALL if safe else MOVE, NOBODY, home, home
     if exposed:

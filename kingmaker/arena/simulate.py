@@ -12,9 +12,9 @@ from kingmaker.arena.engine import LIMIT_MS, advance
 from kingmaker.arena.kaiwu_log import write_log
 from kingmaker.arena.lineups import new_worlds
 from kingmaker.arena.world import WORLD
-from pipelines import paths
-from pipelines.match import Array
-from pipelines.progress import bar
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.base.progress import bar
+from kingmaker.pipelines.match.model import Array
 
 
 class Ending(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from kingmaker.arena.world import Record, gap
-from pipelines.games import arena, hok
+from kingmaker.pipelines.games import arena, hok
 
 GRID = hok.CAMP_GRID
 EDGE = 53 * GRID

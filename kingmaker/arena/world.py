@@ -5,17 +5,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from kingmaker.arena.slots import HEROES, NOBODY, SLOTS
+from kingmaker.pipelines.match.ticks import RECALL
+
 Record = Any  # Numba reads a record's fields as attributes
 
-# Each unit has a fixed slot; its id in a dump is the slot plus one. Within a kind, blue's come first.
-TEAM_SIZE, LANES, LANE_MINIONS = 5, 3, 8
-HEROES = 2 * TEAM_SIZE
-BUILDINGS_AT, MONSTERS_AT, DRAGONS_AT, MINIONS_AT = 10, 30, 38, 40
-PROJECTILES_AT = MINIONS_AT + 2 * LANES * LANE_MINIONS
-SLOTS = PROJECTILES_AT + 2 * HEROES  # a bolt and a blast for each hero
-NOBODY = -1
-
-NONE, MOVE, ATTACK, SKILL1, SKILL2, SKILL3, SKILL4, SPRINT, HEAL, RECALL = range(10)  # as `pipelines.ticks.ACTIONS`
 BOLT, BLAST, STRIKE = range(3)  # skills aimed by direction, by position and at a target
 
 
@@ -77,13 +71,6 @@ def gap(unit: Record, x: float, y: float) -> float:
 
 
 @njit
-def block(start: int, stop: int, team: int) -> tuple[int, int]:
-    """One team's half of a kind's slots."""
-    half = (stop - start) // 2
-    return start + team * half, start + team * half + half
-
-
-@njit
 def nearest(world: Record, slots: tuple[int, int], me: Record, within: float) -> int:
     """The closest living unit in `slots` that `me`'s team sees, or NOBODY."""
     found, best = NOBODY, within * within
@@ -94,18 +81,3 @@ def nearest(world: Record, slots: tuple[int, int], me: Record, within: float) ->
             if squared < best:
                 found, best = slot, squared
     return found
-
-
-@njit
-def heroes_of(team: int) -> tuple[int, int]:
-    return block(0, HEROES, team)
-
-
-@njit
-def buildings_of(team: int) -> tuple[int, int]:
-    return block(BUILDINGS_AT, MONSTERS_AT, team)
-
-
-@njit
-def minions_of(team: int) -> tuple[int, int]:
-    return block(MINIONS_AT, PROJECTILES_AT, team)

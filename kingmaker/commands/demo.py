@@ -1,17 +1,15 @@
 """Run everything on simulated matches: simulate, ETL, train, register, play and report."""
 
 import argparse
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", default="data/demo", metavar="DIR", help="for dumps, lake and report (%(default)s)")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
-    from kingmaker.demo import demo
+def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.arena.demo import demo
 
     print(demo(args.out, config))

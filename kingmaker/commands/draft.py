@@ -4,13 +4,15 @@ Give heroes by id or by English or Chinese name, with spaces or commas between t
 """
 
 import argparse
+import json
 from typing import TYPE_CHECKING
 
+from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.report import LANGUAGES
 
 if TYPE_CHECKING:
-    from kingmaker.config import Config
-    from kingmaker.drafting import Advice
+    from kingmaker.analysis.draft import Advice
 
 _LISTS = {
     "blue": "blue's picks so far",
@@ -33,13 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
-    import json
+def run(args: argparse.Namespace, config: Config) -> None:
 
     from kingmaker import load_model
-    from kingmaker.drafting import Question, advise
-    from pipelines.errors import KingmakerError
-    from pipelines.match import SIDES
+    from kingmaker.analysis.draft import Question, advise
+    from kingmaker.pipelines.match.model import SIDES
 
     if args.top < 0:
         raise KingmakerError(f"--top must be 0 or more, not {args.top}")
@@ -54,8 +54,8 @@ def run(args: argparse.Namespace, config: "Config") -> None:
 
 
 def _text(advice: "Advice", picks: list[list[dict]], game: str, language: str) -> str:
+    from kingmaker.pipelines.base.progress import text_table
     from kingmaker.report.words import Words, signed
-    from pipelines.text_table import text_table
 
     words = Words(language)
     sides, chances = words.sides(game), (advice.blue_win_probability, 1 - advice.blue_win_probability)

@@ -4,10 +4,8 @@ A later run reads only new and changed files. A file that cannot be used becomes
 """
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,9 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--rebuild", action="store_true", help="make every table anew; needs no raw file")
 
 
-def run(args: Namespace, config: "Config") -> None:
-    from pipelines.jobs.etl import etl
-    from pipelines.jobs.spark import spark_runner
+def run(args: Namespace, config: Config) -> None:
+    from kingmaker.pipelines.jobs.etl import etl
+    from kingmaker.pipelines.jobs.spark import spark_runner
 
     with spark_runner(config.spark) as runner:
         print(etl(args.raw, args.out, config.lake, config.sampling, runner=runner, rebuild=args.rebuild))

@@ -3,12 +3,10 @@
 import argparse
 import importlib
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from kingmaker.requests import add_request_arguments, requests_of
-
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.commands._requests import add_request_arguments, requests_of
+from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,11 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="also save the figures, plots and model card here")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
-    from pipelines.errors import KingmakerError
-    from pipelines.progress import notice
-    from training.evaluation import as_json, evaluate, save_evaluation
-    from training.registry import NotRegisteredError, load_model
+def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.pipelines.base.progress import notice
+    from kingmaker.training.engine.evaluation import as_json, evaluate, save_evaluation
+    from kingmaker.training.registry.loading import NotRegisteredError, load_model
 
     request, *others = requests_of(args, config)
     if others:
@@ -43,7 +40,7 @@ def run(args: argparse.Namespace, config: "Config") -> None:
     elif args.kind == "rating" or args.model or args.folds is None or (args.sizes and args.kind != "joint"):
         raise KingmakerError("--folds refits the joint model or the policy, with no --model; --sizes is for the first")
     else:
-        task = importlib.import_module(f"training.{args.kind}.task")
+        task = importlib.import_module(f"kingmaker.training.{args.kind}.cross_validation")
         evaluation = task.cross_validate(request, args.folds, *([args.sizes] if args.sizes else []))
     if args.json and "warning" in evaluation.figures:
         notice(evaluation.figures["warning"])

@@ -2,10 +2,9 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,12 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--hero", help="an id or a name, for the policy of one hero")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
-    from pipelines.errors import KingmakerError
-    from pipelines.heroes import HeroNames
-    from training.policy.export import export
-    from training.policy.model import Policy
-    from training.registry import load_model
+def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.pipelines.games.heroes import HeroNames
+    from kingmaker.training.policy.export import export
+    from kingmaker.training.policy.model import Policy
+    from kingmaker.training.registry.loading import load_model
 
     if args.out.suffix != ".pt2":
         raise KingmakerError(f"--out must name a .pt2 file, not {args.out}")

@@ -1,10 +1,10 @@
 """Show what a lake holds: games, matches, dates, splits, sample sets and rejects."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+import msgspec
+
+from kingmaker.config import Config
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,11 +12,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def run(args: Namespace, config: "Config") -> None:
-    import msgspec
+def run(args: Namespace, config: Config) -> None:
 
-    from pipelines.lake.lake import Lake
-    from pipelines.lake.summary import summarise
+    from kingmaker.pipelines.lake.lake import Lake
+    from kingmaker.pipelines.lake.summary import summarise
 
     lake = Lake(args.data)
     summary = summarise(lake, lake.location)

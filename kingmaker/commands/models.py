@@ -2,21 +2,19 @@
 
 import argparse
 from datetime import datetime
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", default="kingmaker-", metavar="TEXT", help="only the names that hold this")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
-    from pipelines.progress import notice
-    from pipelines.text_table import text_table
-    from training.aliases import VERDICT, aliases
-    from training.tracking import connect, embedded_store, mlflow_errors, redacted, tracking_uri
+def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.pipelines.base.paths import redacted
+    from kingmaker.pipelines.base.progress import notice, text_table
+    from kingmaker.training.registry.promotion import VERDICT, aliases
+    from kingmaker.training.registry.tracking import connect, embedded_store, mlflow_errors, tracking_uri
 
     store, rows = embedded_store(), []
     if store is None or store.exists():

@@ -2,13 +2,10 @@
 
 import argparse
 import json
-from typing import TYPE_CHECKING
 
 from kingmaker.arena.config import PLAY_SEED
-from pipelines.errors import KingmakerError
-
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
+def run(args: argparse.Namespace, config: Config) -> None:
     if args.matches < 1 or args.seed < 0:
         raise KingmakerError("--matches must be 1 or more, and --seed 0 or more")
     from kingmaker.arena.contest import Contestant, contest

@@ -3,10 +3,8 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
+def run(args: argparse.Namespace, config: Config) -> None:
     from pyarrow import compute, csv
 
-    from kingmaker.inputs import matches_in
-    from kingmaker.output import write_table, writer_of
-    from kingmaker.predictions import predictions
-    from pipelines.progress import notice
+    from kingmaker.api.inputs import matches_in
+    from kingmaker.api.output import write_table, writer_of
+    from kingmaker.api.predictions import predictions
+    from kingmaker.pipelines.base.progress import notice
 
     if args.out:
         writer_of(args.out)

@@ -1,10 +1,9 @@
 """Make a version the champion, or roll the alias back to the champion before."""
 
 import argparse
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,10 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--rollback", action="store_true")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
-    from pipelines.errors import KingmakerError
-    from training.aliases import aliases, crown, roll_back
-    from training.tracking import connect, mlflow_errors
+def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.training.registry.promotion import aliases, promote, roll_back
+    from kingmaker.training.registry.tracking import connect, mlflow_errors
 
     client = connect()
     with mlflow_errors():
@@ -28,5 +26,5 @@ def run(args: argparse.Namespace, config: "Config") -> None:
             if not version.isdecimal():
                 raise KingmakerError(f"{args.name} has no version or alias {args.version!r}")
             version = str(client.get_model_version(args.name, version).version)
-            crown(client, args.name, version)
+            promote(client, args.name, version)
     print(f"The champion of {args.name} is version {version}.")

@@ -6,10 +6,9 @@ left unrated.
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="FILE", help="save as .csv, .xlsx, .jsonl or .parquet")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
-    from kingmaker.output import write_table, writer_of
-    from pipelines.errors import KingmakerError
-    from pipelines.progress import notice
-    from training.rating.files import one_table, rate_files
-    from training.rating.view import best_players, ratings_text
+def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.api.output import write_table, writer_of
+    from kingmaker.api.ratings import one_table, rate_files
+    from kingmaker.pipelines.base.progress import notice
+    from kingmaker.report.rating_text import best_players, ratings_text
 
     if args.out:
         writer_of(args.out)

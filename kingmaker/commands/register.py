@@ -1,21 +1,19 @@
 """Register a model that was trained and kept while MLflow was unreachable."""
 
 import argparse
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", help="the folder that the failed `train` named")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
-    from pipelines.errors import KingmakerError
-    from training.publish import publish
-    from training.task import Request
-    from training.workspace import Workspace
+def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.training.engine.task import Request
+    from kingmaker.training.registry.publish import publish
+    from kingmaker.training.registry.workspace import Workspace
 
     workspace = Workspace(args.folder)
     record = workspace.read()

@@ -6,12 +6,9 @@ each hero's scenes and the policy's intents. Several matches get an index.
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from kingmaker.config import Config
 from kingmaker.report import LANGUAGES
-
-if TYPE_CHECKING:
-    from kingmaker.config import Config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--policy-model", metavar="URI", help="default: the champion, if there is one")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
+def run(args: argparse.Namespace, config: Config) -> None:
     from kingmaker.report.writer import write_report
 
     models = {"joint": args.model, "rating": args.rating_model, "policy": args.policy_model}

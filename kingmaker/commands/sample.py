@@ -4,10 +4,8 @@ Give the recipe with --config or --set sampling.KEY=VALUE, then train on it with
 """
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,9 +13,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--name", required=True, help="the new set's name; a set of that name is replaced")
 
 
-def run(args: Namespace, config: "Config") -> None:
-    from pipelines.jobs.sample import sample
-    from pipelines.jobs.spark import spark_runner
+def run(args: Namespace, config: Config) -> None:
+    from kingmaker.pipelines.jobs.sample import sample
+    from kingmaker.pipelines.jobs.spark import spark_runner
 
     with spark_runner(config.spark) as runner:
         print(sample(args.data, args.name, config.sampling, runner))

@@ -1,12 +1,9 @@
 """Write simulated matches between scripted players, to use as anyone's dumps."""
 
 import argparse
-from typing import TYPE_CHECKING
 
-from pipelines.errors import KingmakerError
-
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the first match; each next one adds 1 (default 0)")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
+def run(args: argparse.Namespace, config: Config) -> None:
     if args.matches < 1 or args.seed < 0:
         raise KingmakerError("--matches must be 1 or more, and --seed 0 or more")
     import numpy as np

@@ -6,10 +6,9 @@ Without --address, a head is started on loopback with token authentication, and 
 
 import argparse
 import os
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.config import Config, load_config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,12 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="train ...")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
+def run(args: argparse.Namespace, config: Config) -> None:
     from kingmaker.cli import parser
-    from kingmaker.config import load_config
-    from pipelines.errors import KingmakerError
-    from pipelines.paths import absolute
-    from training.submit import submit
+    from kingmaker.pipelines.base.paths import absolute
+    from kingmaker.training.cluster.submit import submit
+    from kingmaker.training.registry.tracking import tracking_uri
 
     if args.command[:1] != ["train"]:
         raise KingmakerError("give a train command to submit: kingmaker submit train joint --data LAKE")
@@ -42,4 +40,4 @@ def run(args: argparse.Namespace, config: "Config") -> None:
     command = [*args.command, "--data", absolute(job.data), *(f"--set={override}" for override in overrides)]
     if job.start and os.path.exists(job.start):
         command += ["--from", absolute(job.start)]
-    submit(command, recipe, args.address or None, config.ray)
+    submit(command, recipe, args.address or None, config.ray, tracking_uri())

@@ -4,12 +4,13 @@ After a crash or Ctrl-C, the same command carries on from its last checkpoint.
 """
 
 import argparse
-from typing import TYPE_CHECKING
+import dataclasses
 
-from kingmaker.requests import add_request_arguments, requests_of
+import msgspec
 
-if TYPE_CHECKING:
-    from kingmaker.config import Config
+from kingmaker.commands._requests import add_request_arguments, requests_of
+from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,15 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--slow", action="store_true", help="also fit the slow baselines for the logged evaluation")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
-    import dataclasses
+def run(args: argparse.Namespace, config: Config) -> None:
 
-    import msgspec
-
-    from pipelines.errors import KingmakerError
-    from training.cluster import Cluster
-    from training.registry import CHAMPION, load_model
-    from training.run import train
+    from kingmaker.training.cluster.session import Cluster
+    from kingmaker.training.registry.loading import CHAMPION, load_model
+    from kingmaker.training.registry.run import train
 
     if args.workers is not None and args.workers < 1:
         raise KingmakerError("--workers must be at least 1")

@@ -6,12 +6,9 @@ It reads KPL polls, Kaiwu logs and Riot timelines, as a growing file or a folder
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from kingmaker.config import Config
 from kingmaker.report import LANGUAGES
-
-if TYPE_CHECKING:
-    from kingmaker.config import Config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ending.add_argument("--until-end", action="store_true", help="stop once the latest match has ended")
 
 
-def run(args: argparse.Namespace, config: "Config") -> None:
+def run(args: argparse.Namespace, config: Config) -> None:
     from kingmaker.watch.session import watch
 
     options = ("model", "port", "language", "out", "once", "until_end")

@@ -1,27 +1,22 @@
 """What only ticks can show: each hero's scenes, and where the policy expects it to go."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 
+from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.match.model import RED, Array, Match, Ticks
+from kingmaker.pipelines.match.scenes import SCENES, Track, tracks
+from kingmaker.pipelines.match.ticks import CRYSTAL, TOWER
+from kingmaker.pipelines.tables.samples.layout import GLOBAL_CELLS
 from kingmaker.report.overview import Context
-from kingmaker.report.words import Cast
-from pipelines.games import GAMES
-from pipelines.match import RED, Array, Match, Ticks
-from pipelines.samples.layout import GLOBAL_CELLS
-from pipelines.scenes import Track, tracks
-from pipelines.schemas import SCENES
-from pipelines.ticks import CRYSTAL, TOWER
-
-if TYPE_CHECKING:
-    from training.policy.model import Policy
+from kingmaker.report.words import MatchNames
+from kingmaker.training.policy.model import Policy
 
 SCENE_STEP_S = 5
 INTENT_TICKS = 120  # of each hero, evenly spread over the time that it was alive
 
 
-def play(match: Match, policy: "Policy | None", cast: Cast) -> Context | None:
+def play(match: Match, policy: Policy | None, names: MatchNames) -> Context | None:
     """None unless the match has ticks with actions."""
     heroes = [track for track in tracks(match) if (track.scene >= 0).any()]
     if match.ticks is None or not heroes:
@@ -30,8 +25,8 @@ def play(match: Match, policy: "Policy | None", cast: Cast) -> Context | None:
     steps = max(int(match.ticks["t_ms"][-1]), 0) // (1000 * SCENE_STEP_S) + 1
     scenes = {
         "step_s": SCENE_STEP_S,
-        "names": [cast.words(f"scenes.{scene}") for scene in SCENES],
-        "heroes": [(cast.units[each.player.unit], each.player.team, _scenes(each, steps)) for each in heroes],
+        "names": [names.words(f"scenes.{scene}") for scene in SCENES],
+        "heroes": [(names.units[each.player.unit], each.player.team, _scenes(each, steps)) for each in heroes],
     }
     played = [
         each for each in heroes if policy and policy.spec.intents and policy.spec.hero in (None, each.player.hero)
@@ -42,7 +37,7 @@ def play(match: Match, policy: "Policy | None", cast: Cast) -> Context | None:
         "has_policy": policy is not None,
         "buildings": _buildings(match.ticks, match.game),
         "intents": [
-            (cast.units[each.player.unit], each.player.team, (99 * cells / cells.max()).round().astype(int).tolist())
+            (names.units[each.player.unit], each.player.team, (99 * cells / cells.max()).round().astype(int).tolist())
             for each, cells in zip(played, maps, strict=True)
         ],
     }
@@ -57,10 +52,10 @@ def _scenes(track: Track, steps: int) -> str:
 
 
 @torch.inference_mode()
-def _intents(match: Match, policy: "Policy", heroes: list[Track]) -> list[Array]:
+def _intents(match: Match, policy: Policy, heroes: list[Track]) -> list[Array]:
     """Each hero's mean global intent, [rows, columns] from the map's low corner, whichever side it is on."""
-    from pipelines.samples.observer import LineUps, Observer
-    from training.policy.batches import observed
+    from kingmaker.pipelines.tables.samples.observer import LineUps, Observer
+    from kingmaker.training.policy.features import observed
 
     assert match.ticks is not None
     game = GAMES[match.game]

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.games.heroes import HeroNames
+from kingmaker.pipelines.match.model import SIDES, Match
 from kingmaker.report import LANGUAGES
-from pipelines.errors import KingmakerError
-from pipelines.heroes import HeroNames
-from pipelines.match import SIDES, Match
 
 
 class Words:
@@ -43,7 +43,7 @@ class Words:
         return str(self.phrases["taken"][name][count > 1].format(count=count))
 
 
-class Cast:
+class MatchNames:
     """The names of one match's sides, teams and heroes."""
 
     def __init__(self, match: Match, words: Words, hero_list: str | None = None) -> None:

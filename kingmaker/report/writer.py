@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from kingmaker.inputs import Given, Raw, matches_in, model_for
-from kingmaker.report.course import Course
-from kingmaker.report.line_ups import LineUps
+from kingmaker.analysis.timeline import Timeline
+from kingmaker.api.inputs import Given, Raw, matches_in, model_for
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.progress import bar
+from kingmaker.pipelines.match.model import Match
+from kingmaker.report.draft import DraftSection
 from kingmaker.report.overview import Context, overview
 from kingmaker.report.pages import fragment, page
 from kingmaker.report.play import play
 from kingmaker.report.players import players
-from kingmaker.report.words import Cast, Words
-from pipelines.errors import KingmakerError
-from pipelines.match import Match
-from pipelines.progress import bar
-from training.rating.formula import Formula
-from training.registry import NotRegisteredError
+from kingmaker.report.words import MatchNames, Words
+from kingmaker.training.rating.formula import Formula
+from kingmaker.training.registry.loading import NotRegisteredError
 
 MATCHES_PER_FILE = 200  # more would make a page slow to open
 
@@ -59,27 +59,25 @@ def write_report(
 
 class _Reporter:
     def __init__(self, joint: Given, rating: Given, policy: Given, words: Words, hero_list: str | None) -> None:
-        self._joint, self._rating, self._policy = joint, rating, policy
+        self._joint, self._rating = joint, rating
         self._words, self._hero_list = words, hero_list
-        self.models, self._policy_of = functools.cache(self._load), functools.cache(self._load_policy)
+        self.models = functools.cache(self._load)
+        self._policy_of = functools.cache(functools.partial(self._optional, "policy", policy))
 
     def tell(self, matches: Sequence[Match]) -> Iterator[Context]:
         for match in matches:
-            joint, line_ups, rater = self.models(match.game, match.mode)
+            joint, draft, rater = self.models(match.game, match.mode)
             policy = self._policy_of(match.game, match.mode) if match.ticks else None
-            course, cast = Course.of(match, joint), Cast(match, self._words, self._hero_list)
-            yield overview(course, cast) | {
-                "draft": line_ups.of(course, cast),
-                "players": players(match, rater, cast),
-                "play": play(match, policy, cast),
+            timeline, names = Timeline.of(match, joint), MatchNames(match, self._words, self._hero_list)
+            yield overview(timeline, names) | {
+                "draft": draft.of(timeline, names),
+                "players": players(match, rater, names),
+                "play": play(match, policy, names),
             }
 
     def _load(self, game: str, mode: str) -> tuple[Any, ...]:
         joint = model_for("joint", self._joint, game, mode)
-        return joint, LineUps(joint), self._optional("rating", self._rating, game, mode) or Formula()
-
-    def _load_policy(self, game: str, mode: str) -> Any:
-        return self._optional("policy", self._policy, game, mode)
+        return joint, DraftSection(joint), self._optional("rating", self._rating, game, mode) or Formula()
 
     @staticmethod
     def _optional(kind: str, given: Given, game: str, mode: str) -> Any:

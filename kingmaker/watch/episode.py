@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from pipelines import contract, schemas
-from pipelines.frames import frames
-from pipelines.frames.grid import FRAME_MS
-from pipelines.match import Array, Match, Ticks
-from pipelines.sources import kaiwu
-from pipelines.ticks import CRYSTAL, HERO, TOWER
+from kingmaker.pipelines.ingest.sources import kaiwu
+from kingmaker.pipelines.match import contract
+from kingmaker.pipelines.match.model import Array, Match, Ticks
+from kingmaker.pipelines.match.ticks import CRYSTAL, HERO, TOWER
+from kingmaker.pipelines.tables import schemas
+from kingmaker.pipelines.tables.frames import frames
+from kingmaker.pipelines.tables.frames.grid import FRAME_MS
 
 MARGIN_MS = 15_000  # kept whole before the newest frame: more than a recall and a scene's look-back together
 _SCENE_COLUMNS = {

@@ -1,12 +1,12 @@
 """Which Kaiwu episode each new step belongs to."""
 
+from kingmaker.pipelines.ingest.sources import kaiwu
+from kingmaker.pipelines.ingest.sources.record import Record
 from kingmaker.watch.episode import Episode
 from kingmaker.watch.files import Arrival
-from pipelines.sources import kaiwu
-from pipelines.sources.record import Record
 
 
-class Loose(Episode):
+class FramePerFileEpisode(Episode):
     """An episode kept as a file for each frame. Its id comes from the frames of its opening."""
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class Episodes:
         self._by_id: dict[str, Episode | None] = {}  # None once it has been let go
         self._unnamed: dict[str, Episode] = {}  # by the log's path, while too young to have their final ids
         self._left: set[str] = set()  # those that their logs have moved on from
-        self._loose: dict[tuple[str | None, str], Loose] = {}
+        self._loose: dict[tuple[str | None, str], FramePerFileEpisode] = {}
 
     def add(self, arrival: Arrival, record: Record) -> Episode | None:
         """The episode that took the record, if it has not been let go."""
@@ -52,11 +52,11 @@ class Episodes:
         over = [name for name, episode in self._by_id.items() if episode and (episode.finished or name in self._left)]
         self._by_id |= dict.fromkeys(over[:-1])
 
-    def _add_loose(self, record: Record) -> Loose:
+    def _add_loose(self, record: Record) -> FramePerFileEpisode:
         signature = str(record.signature)
         number, checksum, stream = signature.split(" ")
         frame, key = int(number), (record.name, stream)
-        loose = self._loose.setdefault(key, Loose())
+        loose = self._loose.setdefault(key, FramePerFileEpisode())
         if frame < loose.last and frame in loose.opening:
             loose.repeats.append(record)
             if loose.opening[frame] == signature:

@@ -1,4 +1,4 @@
-"""Each match's course, as its files grow."""
+"""Each match's timeline, as its files grow."""
 
 import functools
 from collections.abc import Hashable, Iterator, Sequence
@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from kingmaker.inputs import Given, model_for
-from kingmaker.report.course import Course
+from kingmaker.analysis.timeline import Timeline
+from kingmaker.api.inputs import Given, model_for
+from kingmaker.pipelines.base.errors import KingmakerError, Rejected
+from kingmaker.pipelines.base.progress import notice
+from kingmaker.pipelines.ingest.sources import kaiwu
+from kingmaker.pipelines.match.model import Match
+from kingmaker.pipelines.tables.frames import frames
 from kingmaker.watch.episode import Episode
 from kingmaker.watch.episodes import Episodes
 from kingmaker.watch.files import Files
 from kingmaker.watch.polls import Polls
-from pipelines.errors import KingmakerError, Rejected
-from pipelines.frames import frames
-from pipelines.match import Match
-from pipelines.progress import notice
-from pipelines.sources import kaiwu
 
 
 class Update(NamedTuple):
-    course: Course
+    timeline: Timeline
     rows: list[int]  # of its frames: those that are new, or that a late poll has changed
     ended: bool  # just now
 
@@ -29,7 +29,7 @@ class Feed:
     """It keeps nothing on disk: after a restart it reads the same files, and so comes to the same figures."""
 
     def __init__(self, locations: Sequence[str], model: Given = None, leave_out: str | None = None) -> None:
-        self.courses: dict[Hashable, Course] = {}  # in the order in which the matches began to arrive
+        self.timelines: dict[Hashable, Timeline] = {}  # in the order in which the matches began to arrive
         self._files, self._polls, self._episodes = Files(locations, leave_out), Polls(), Episodes()
         self._model = functools.cache(functools.partial(model_for, "joint", model))
         self._unmodelled: dict[tuple[str, str], KingmakerError] = {}
@@ -55,7 +55,7 @@ class Feed:
         for match in matches:
             yield from self._update((match.game, match.match_id), match, frames([match]))
         for (game, mode), error in self._unmodelled.items():
-            if not self.courses:
+            if not self.timelines:
                 raise error
             self._tell(f"{game} {mode} matches", "no_model", str(error))
 
@@ -75,12 +75,12 @@ class Feed:
         except KingmakerError as error:  # one stray file of another game must not end a broadcast
             self._unmodelled[match.game, match.mode] = error
             return
-        before = self.courses.get(key)
-        course = self.courses[key] = Course(match, model, table, model.predict(table))
-        rows = _changed(before, course)
+        before = self.timelines.get(key)
+        timeline = self.timelines[key] = Timeline(match, model, table, model.predict(table))
+        rows = _changed(before, timeline)
         ended = match.finished and not (before and before.match.finished)
         if rows or ended:
-            yield Update(course, rows, ended)
+            yield Update(timeline, rows, ended)
 
     def _tell(self, path: str, reason: str, detail: str) -> None:
         if (path, reason) not in self._told:
@@ -88,10 +88,10 @@ class Feed:
             notice(f"Passed over {path}: {reason}: {detail}")
 
 
-def _changed(before: Course | None, course: Course) -> list[int]:
-    if before is None or before.match.match_id != course.match.match_id:
-        return list(range(len(course.frames)))
+def _changed(before: Timeline | None, timeline: Timeline) -> list[int]:
+    if before is None or before.match.match_id != timeline.match.match_id:
+        return list(range(len(timeline.frames)))
     # Float32 sums differ in their last bits with the number of rows.
-    shared = min(len(before.chance), len(course.chance))
-    revised = abs(before.chance[:shared] - course.chance[:shared]) > 1e-6
-    return [*revised.nonzero()[0].tolist(), *range(len(before.frames), len(course.frames))]
+    shared = min(len(before.chance), len(timeline.chance))
+    revised = abs(before.chance[:shared] - timeline.chance[:shared]) > 1e-6
+    return [*revised.nonzero()[0].tolist(), *range(len(before.frames), len(timeline.frames))]

@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
+from kingmaker.pipelines.base import limits
+from kingmaker.pipelines.base.errors import KingmakerError, Rejected
+from kingmaker.pipelines.ingest.documents import file_records, text_contents
+from kingmaker.pipelines.ingest.files.listing import RawFile, list_files
+from kingmaker.pipelines.ingest.sources import kaiwu
+from kingmaker.pipelines.ingest.sources.record import Record
 from kingmaker.watch.tail import Tail, documents_in
-from pipelines import limits
-from pipelines.errors import KingmakerError, Rejected
-from pipelines.raw.listing import RawFile, list_files
-from pipelines.raw.records import file_records, text_contents
-from pipelines.sources import kaiwu
-from pipelines.sources.record import Record
 
 
 class Arrival(NamedTuple):

@@ -6,14 +6,13 @@ from collections.abc import Hashable
 import numpy as np
 from msgspec.structs import replace
 
-from pipelines import contract
-from pipelines.errors import Rejected
-from pipelines.frames.grid import FRAME_MS
-from pipelines.match import Match
-from pipelines.reading import Reject, matches_of
-from pipelines.sources import kpl, riot
-from pipelines.sources.encoding import digest, encode
-from pipelines.sources.record import PIECE, Record
+from kingmaker.pipelines.base.errors import Rejected
+from kingmaker.pipelines.ingest.reading import Reject, matches_of
+from kingmaker.pipelines.ingest.sources import kpl, riot
+from kingmaker.pipelines.ingest.sources.record import PIECE, Record, digest, encode
+from kingmaker.pipelines.match import contract
+from kingmaker.pipelines.match.model import Match
+from kingmaker.pipelines.tables.frames.grid import FRAME_MS
 
 Kept = dict[Hashable, tuple[str, Record]]
 

@@ -13,13 +13,13 @@ from urllib.parse import parse_qsl
 import msgspec
 from markupsafe import Markup
 
+from kingmaker.analysis.timeline import Timeline
+from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.report import LANGUAGES
-from kingmaker.report.course import Course
 from kingmaker.report.overview import overview
 from kingmaker.report.pages import fragment, page
-from kingmaker.report.words import Cast, Words
+from kingmaker.report.words import MatchNames, Words
 from kingmaker.watch.feed import Feed
-from pipelines.errors import KingmakerError
 
 HOST = "127.0.0.1"
 _PATHS = ("/", "/state", "/overlay", "/overlay/state", "/predictions")
@@ -46,14 +46,14 @@ class _Server(ThreadingHTTPServer):
         self.feed, self.language, self._hero_list = feed, language, hero_list
         self.state = functools.lru_cache(maxsize=8)(self._state)
 
-    def course(self, match_id: str | None) -> Course | None:
+    def timeline(self, match_id: str | None) -> Timeline | None:
         """The match that began last, unless one is named."""
-        courses = [each for each in list(self.feed.courses.values()) if match_id in (None, each.match.match_id)]
-        return courses[-1] if courses else None
+        timelines = [each for each in list(self.feed.timelines.values()) if match_id in (None, each.match.match_id)]
+        return timelines[-1] if timelines else None
 
-    def _state(self, course: Course | None, language: str, overlay: bool) -> tuple[Markup, str]:
+    def _state(self, timeline: Timeline | None, language: str, overlay: bool) -> tuple[Markup, str]:
         words = Words(language)
-        context = overview(course, Cast(course.match, words, self._hero_list)) if course else {}
+        context = overview(timeline, MatchNames(timeline.match, words, self._hero_list)) if timeline else {}
         html = fragment("state", words, overlay=overlay, **context)
         return html, hashlib.sha256(html.encode()).hexdigest()[:16]
 
@@ -73,10 +73,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(HTTPStatus.NOT_FOUND, explain="The pages are / and /overlay")
         if language not in LANGUAGES:
             return self.send_error(HTTPStatus.BAD_REQUEST, explain=f"The languages are {', '.join(LANGUAGES)}")
-        course = self.server.course(query.get("match"))
+        timeline = self.server.timeline(query.get("match"))
         if path == "/predictions":
-            return self._answer(msgspec.json.encode(course.predictions.to_pylist() if course else []))
-        html, version = self.server.state(course, language, overlay)
+            return self._answer(msgspec.json.encode(timeline.predictions.to_pylist() if timeline else []))
+        html, version = self.server.state(timeline, language, overlay)
         if not path.endswith("/state"):
             whole = page("live", Words(language), overlay=overlay, state=html, version=version)
             return self._answer(whole, "text/html; charset=utf-8")

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from kingmaker.output import write_table, writer_of
+from kingmaker.api.output import write_table, writer_of
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.paths import absolute
+from kingmaker.pipelines.base.progress import notice
+from kingmaker.pipelines.ingest.documents import file_records
+from kingmaker.pipelines.ingest.files.listing import list_files
+from kingmaker.pipelines.ingest.sources.record import Record
 from kingmaker.watch.feed import Feed
 from kingmaker.watch.server import serving
 from kingmaker.watch.ticker import Ticker, json_lines
-from pipelines.errors import KingmakerError
-from pipelines.paths import absolute
-from pipelines.progress import notice
-from pipelines.raw.listing import list_files
-from pipelines.raw.records import file_records
-from pipelines.sources.record import Record
 
 PAUSE_S = 0.5  # between looks at the files
 
@@ -48,13 +48,13 @@ def watch(
             for line in lines(update):
                 print(line, flush=True)
         if out and updated:
-            tables = {course.match.match_id: course.predictions for course in feed.courses.values()}
+            tables = {timeline.match.match_id: timeline.predictions for timeline in feed.timelines.values()}
             write_table(pa.concat_tables(tables.values(), promote_options="default"), out)
 
     if once:
         look()
         look()  # a faulty file is named only when a second look finds it unchanged
-        if not feed.courses:
+        if not feed.timelines:
             raise KingmakerError(f"there is no usable match in {', '.join(paths[:3])}")
         return
     with serving(feed, port, language, hero_list) as address:
@@ -64,7 +64,7 @@ def watch(
                 notice(f"Waiting for {path}, which does not exist yet")
         while True:
             look()
-            if until_end and feed.courses and list(feed.courses.values())[-1].match.finished:
+            if until_end and feed.timelines and list(feed.timelines.values())[-1].match.finished:
                 return
             time.sleep(PAUSE_S)
 

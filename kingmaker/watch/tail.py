@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 import msgspec
 
-from pipelines import limits
-from pipelines.raw.unpacking import too_large
+from kingmaker.pipelines.base import limits
+from kingmaker.pipelines.ingest.files.unpacking import too_large
 
 _MARK = 256  # bytes, from each end of what has been read, by which a file is known to be the same one
 

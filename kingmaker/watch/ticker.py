@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from kingmaker.report.course import Course
+from kingmaker.analysis.timeline import Timeline
+from kingmaker.pipelines.tables.schemas import LEADS
 from kingmaker.report.overview import caveats, reasons
-from kingmaker.report.words import Cast, Words, clock, percent, signed
+from kingmaker.report.words import MatchNames, Words, clock, percent, signed
 from kingmaker.watch.feed import Update
-from pipelines.schemas import LEADS
 
 
 class Ticker:
@@ -19,36 +19,36 @@ class Ticker:
 
     def lines(self, update: Update) -> Iterator[str]:
         """A heading whenever the match changes, a line for each frame, and the result."""
-        course, words = update.course, self._words
-        match, cast = course.match, Cast(course.match, words, self._hero_list)
+        timeline, words = update.timeline, self._words
+        match, names = timeline.match, MatchNames(timeline.match, words, self._hero_list)
         lines = []
         if self._last != match.match_id:
-            teams = words("page.versus", blue=cast.teams[0], red=cast.teams[1])
-            lines += [f"{teams} · {words(f'games.{match.game}')} · {match.match_id}", *caveats(course, cast)]
+            teams = words("page.versus", blue=names.teams[0], red=names.teams[1])
+            lines += [f"{teams} · {words(f'games.{match.game}')} · {match.match_id}", *caveats(timeline, names)]
             self._last = match.match_id
-        lines += [self._frame(course, cast, row) for row in update.rows]
+        lines += [self._frame(timeline, names, row) for row in update.rows]
         if update.ended:
-            won = words("page.no_result") if match.winner is None else words("page.won", team=cast.teams[match.winner])
+            won = words("page.no_result") if match.winner is None else words("page.won", team=names.teams[match.winner])
             lines.append(f"{clock((match.duration_ms or 0) / 1000):>6}  {won}")
         # A name must not be able to send the terminal commands.
         return ("".join(each if each.isprintable() else " " for each in line) for line in lines)
 
-    def _frame(self, course: Course, cast: Cast, row: int) -> str:
-        words, parts = self._words, [f"{clock(course.view.t_s[row]):>6}"]
-        if predicted := row < len(course.chance):
-            blue = percent(course.chance[row])
-            parts.append(f"{cast.teams[0]} {blue:2}% – {100 - blue:2}% {cast.teams[1]}")
+    def _frame(self, timeline: Timeline, names: MatchNames, row: int) -> str:
+        words, parts = self._words, [f"{clock(timeline.arrays.t_s[row]):>6}"]
+        if predicted := row < len(timeline.chance):
+            blue = percent(timeline.chance[row])
+            parts.append(f"{names.teams[0]} {blue:2}% – {100 - blue:2}% {names.teams[1]}")
         for name in LEADS:
-            totals = course.view.sides(name)[:, row]
+            totals = timeline.arrays.sides(name)[:, row]
             if not np.isnan(totals).any():
                 parts.append(f"{words(f'page.{name}')} {totals[0]:,.0f}–{totals[1]:,.0f}")
-        if predicted and course.in_log_odds and (why := reasons(course, team := int(blue < 50), row)):
+        if predicted and timeline.in_log_odds and (why := reasons(timeline, team := int(blue < 50), row)):
             listed = words.phrases["comma"].join(f"{words(f'groups.{name}')} {signed(points)}" for name, points in why)
-            parts.append(f"({cast.teams[team]}: {listed})")
+            parts.append(f"({names.teams[team]}: {listed})")
         return "  ".join(parts)
 
 
 def json_lines(update: Update) -> Iterator[str]:
     """The rows as `predict` writes them."""
-    rows = update.course.predictions.to_pylist()
+    rows = update.timeline.predictions.to_pylist()
     return (msgspec.json.encode(rows[row]).decode() for row in update.rows if row < len(rows))

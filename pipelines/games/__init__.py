@@ -1,8 +1,8 @@
 """What differs between games, as data."""
 
-from pipelines.errors import KingmakerError
-from pipelines.games import arena, dota2, hok, lol
-from pipelines.games.game import Game
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.games import arena, dota2, hok, lol
+from kingmaker.pipelines.games.game import Game
 
 GAMES = {game.name: game for game in (hok.GAME, lol.GAME, dota2.GAME, arena.GAME)}
 OBJECTIVES = tuple(dict.fromkeys(name for game in GAMES.values() for name in game.objectives))

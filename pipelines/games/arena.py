@@ -1,7 +1,7 @@
 """Kingmaker's own simulated game, on Honor of Kings' map."""
 
-from pipelines.games import hok
-from pipelines.games.game import Game
+from kingmaker.pipelines.games import hok
+from kingmaker.pipelines.games.game import Game
 
 # Four heroes to a role, numbered from 1 in this order.
 ROLES = {

@@ -1,6 +1,6 @@
 """Dota 2. A side's safe lane faces the other's off lane, so the sides match through the centre."""
 
-from pipelines.games.game import Game, hero_table
+from kingmaker.pipelines.games.game import Game, hero_table
 
 HEROES, HERO_IDS = hero_table("dota2")
 

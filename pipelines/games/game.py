@@ -4,7 +4,7 @@ import csv
 from dataclasses import dataclass, field
 from importlib import resources
 
-from pipelines.match import Array
+from kingmaker.pipelines.match.model import Array
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def plain(name: str) -> str:
 
 def hero_table(game: str) -> tuple[dict[int, tuple[str | None, str | None]], dict[str, int]]:
     """A game's display names by id, and ids by the plain form of the name that its API uses."""
-    text = resources.files("pipelines.games").joinpath(f"{game}_heroes.csv").read_text("utf-8")
+    text = resources.files(__package__).joinpath(f"{game}_heroes.csv").read_text("utf-8")
     rows = list(csv.DictReader(text.splitlines()))
     names = {int(row["id"]): (row["english"] or None, row["chinese"] or None) for row in rows}
     return names, {plain(row["internal"] or row["english"]): int(row["id"]) for row in rows}

@@ -1,6 +1,6 @@
 """Honor of Kings."""
 
-from pipelines.games.game import Game, hero_table
+from kingmaker.pipelines.games.game import Game, hero_table
 
 HALF_SIDE = 56_500
 CAMP_GRID = HALF_SIDE / 54  # engine units in one step of the Camp app's ±54 grid

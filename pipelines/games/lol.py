@@ -1,6 +1,6 @@
 """League of Legends, on Summoner's Rift."""
 
-from pipelines.games.game import Game, hero_table
+from kingmaker.pipelines.games.game import Game, hero_table
 
 HEROES, HERO_IDS = hero_table("lol")
 

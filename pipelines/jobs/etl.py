@@ -9,20 +9,20 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines import paths
-from pipelines.errors import KingmakerError
-from pipelines.jobs.config import LakeConfig
-from pipelines.jobs.runner import Runner
-from pipelines.jobs.stages import Stages
-from pipelines.lake.catalog import rejects_of
-from pipelines.lake.lake import Lake
-from pipelines.lake.manifest import FORMAT_VERSION, Manifest, SampleSet
-from pipelines.lake.summary import Summary, summarise
-from pipelines.lake.transaction import transaction
-from pipelines.progress import notice
-from pipelines.raw.listing import RawFile, list_files
-from pipelines.raw.names import printable
-from pipelines.samples.config import SamplingConfig
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.paths import printable
+from kingmaker.pipelines.base.progress import notice
+from kingmaker.pipelines.ingest.files.listing import RawFile, list_files
+from kingmaker.pipelines.jobs.runner import Runner
+from kingmaker.pipelines.jobs.stages import Stages
+from kingmaker.pipelines.lake.catalog import rejects_of
+from kingmaker.pipelines.lake.config import LakeConfig
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.lake.manifest import FORMAT_VERSION, Manifest, SampleSet
+from kingmaker.pipelines.lake.summary import Summary, summarise
+from kingmaker.pipelines.lake.transaction import transaction
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
 
 DEFAULT_SET = "default"
 

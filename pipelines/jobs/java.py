@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pipelines.errors import KingmakerError
+from kingmaker.pipelines.base.errors import KingmakerError
 
 _VERSIONS = (17, 21, 25)
 

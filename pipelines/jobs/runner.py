@@ -1,7 +1,13 @@
-"""Running a stage's tasks."""
+"""Running a stage's tasks: how they are cut, and what an executor does with them."""
 
-from collections.abc import Callable, Sequence
+import errno
+import pickle
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar
+
+import pyarrow as pa
+
+from kingmaker.pipelines.base.errors import KingmakerError
 
 T = TypeVar("T")
 
@@ -12,19 +18,6 @@ class Runner(Protocol):
 
     def run(self, label: str, tasks: Sequence[Callable[[], T]]) -> list[T]:
         """Results in order. A task may be run more than once."""
-
-
-class InProcess:
-    """The same tasks one after another, with no Spark."""
-
-    def __init__(self, tasks: int = 1) -> None:
-        self._tasks = tasks
-
-    def width(self, work: float) -> int:
-        return self._tasks
-
-    def run(self, label: str, tasks: Sequence[Callable[[], T]]) -> list[T]:
-        return [task() for task in tasks]
 
 
 def portions(items: Sequence[T], costs: Sequence[float], count: int, most: int) -> list[list[T]]:
@@ -39,3 +32,18 @@ def portions(items: Sequence[T], costs: Sequence[float], count: int, most: int) 
         runs[-1].append(item)
         totals[-1] += cost
     return [runs[index] for index in sorted(range(len(runs)), key=lambda index: -totals[index])]
+
+
+def run_tasks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The pickles are the driver's own tasks and their results, never a user's data."""
+    for batch in batches:
+        for number, task in zip(batch["number"].to_pylist(), batch["task"].to_pylist(), strict=True):
+            try:
+                result = pickle.loads(task)()
+            except KingmakerError as error:
+                result = error
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
+                    raise  # it may pass, so Spark tries the task again
+                result = error
+            yield pa.record_batch({"number": [number], "result": [pickle.dumps(result)]})

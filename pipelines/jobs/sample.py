@@ -3,15 +3,15 @@
 import os
 import re
 
-from pipelines.errors import KingmakerError
-from pipelines.jobs.etl import DEFAULT_SET
-from pipelines.jobs.runner import Runner
-from pipelines.jobs.stages import Stages
-from pipelines.lake.lake import Lake
-from pipelines.lake.manifest import SampleSet
-from pipelines.lake.summary import Summary, summarise
-from pipelines.lake.transaction import transaction
-from pipelines.samples.config import SamplingConfig
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.jobs.etl import DEFAULT_SET
+from kingmaker.pipelines.jobs.runner import Runner
+from kingmaker.pipelines.jobs.stages import Stages
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.lake.manifest import SampleSet
+from kingmaker.pipelines.lake.summary import Summary, summarise
+from kingmaker.pipelines.lake.transaction import transaction
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
 
 
 def sample(location: str | os.PathLike[str], name: str, sampling: SamplingConfig, runner: Runner) -> Summary:

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from pipelines import progress
-from pipelines.errors import KingmakerError
-from pipelines.jobs.config import SparkConfig
-from pipelines.jobs.spark_session import spark_session
-from pipelines.jobs.spark_worker import run_tasks
+from kingmaker.pipelines.base import progress
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.jobs.config import SparkConfig
+from kingmaker.pipelines.jobs.runner import run_tasks
+from kingmaker.pipelines.jobs.spark_session import spark_session
 
 T = TypeVar("T")
 

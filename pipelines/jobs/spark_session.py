@@ -4,21 +4,18 @@ import contextlib
 import logging
 import os
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import pipelines
-from pipelines import progress
-from pipelines.errors import KingmakerError
-from pipelines.jobs.config import SparkConfig
-from pipelines.jobs.java import find_java
-from pipelines.network import require_an_answer
+from kingmaker.pipelines.base import package, progress
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.paths import require_an_answer
+from kingmaker.pipelines.jobs import spark_internals
+from kingmaker.pipelines.jobs.config import SparkConfig
+from kingmaker.pipelines.jobs.java import find_java
 
-_PACKAGE = Path(pipelines.__file__).parent
 _ON_THIS_MACHINE = re.compile(r"local|spark://(127\.0\.0\.1|localhost):")
 _DEFAULTS = {
     "spark.app.name": "kingmaker",
@@ -44,7 +41,7 @@ def spark_session(config: SparkConfig) -> Iterator[tuple[Any, str]]:
     """Gives the session and where its log is."""
     from pyspark.sql import SparkSession
 
-    submitted = _submitted_settings()
+    submitted = spark_internals.submitted_settings()
     given = submitted | config.conf | ({"spark.master": config.master} if config.master else {})
     master = given.setdefault("spark.master", "local[*]")
     local, nearby = master.startswith("local"), bool(_ON_THIS_MACHINE.match(master))
@@ -54,7 +51,7 @@ def spark_session(config: SparkConfig) -> Iterator[tuple[Any, str]]:
     if nearby:
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     if local:
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_PACKAGE.parent), os.environ.get("PYTHONPATH")]))
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(package.FOLDER.parent), os.getenv("PYTHONPATH")]))
     logging.getLogger("py4j").setLevel(logging.CRITICAL)
     with contextlib.ExitStack() as cleanup:
         with contextlib.nullcontext("spark-submit's output") if submitted else _stderr_to_a_file() as log:
@@ -67,25 +64,10 @@ def spark_session(config: SparkConfig) -> Iterator[tuple[Any, str]]:
         cleanup.callback(_stop, session)
         # Another machine's Python need not lie where this one's does.
         python = os.environ.get("PYSPARK_PYTHON", sys.executable if nearby else "python3")
-        session.sparkContext.pythonExec = given.get("spark.pyspark.python", python)
+        spark_internals.set_executor_python(session, given.get("spark.pyspark.python", python))
         if not local:
-            session.sparkContext.addPyFile(_zipped_package(cleanup.enter_context(tempfile.TemporaryDirectory())))
+            session.sparkContext.addPyFile(package.zip_package(cleanup.enter_context(tempfile.TemporaryDirectory())))
         yield session, log
-
-
-def _submitted_settings() -> dict[str, str]:
-    """Empty unless `spark-submit` started this process."""
-    from pyspark import SparkConf, SparkContext
-
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:
-        return {}
-    SparkContext._ensure_initialized()
-    return dict(SparkConf().getAll())
-
-
-def _zipped_package(folder: str) -> str:
-    shutil.copytree(_PACKAGE, f"{folder}/code/pipelines", ignore=shutil.ignore_patterns("__pycache__"))
-    return shutil.make_archive(f"{folder}/kingmaker", "zip", f"{folder}/code")
 
 
 def _stop(session: Any) -> None:

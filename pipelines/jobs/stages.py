@@ -10,17 +10,17 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.jobs import tasks
-from pipelines.jobs.runner import Runner, portions
-from pipelines.lake.catalog import Catalog
-from pipelines.lake.layout import SCHEMAS, Entry
-from pipelines.lake.manifest import SampleSet
-from pipelines.lake.transaction import Transaction
-from pipelines.pairing import grouped
-from pipelines.raw.listing import RawFile
-from pipelines.raw.names import printable
-from pipelines.samples.sampling import fit_rates
-from pipelines.splits import moves
+from kingmaker.pipelines.base.grouping import grouped
+from kingmaker.pipelines.base.paths import printable
+from kingmaker.pipelines.ingest.files.listing import RawFile
+from kingmaker.pipelines.jobs import tasks
+from kingmaker.pipelines.jobs.runner import Runner, portions
+from kingmaker.pipelines.lake.catalog import Catalog
+from kingmaker.pipelines.lake.layout import SCHEMAS, CatalogEntry
+from kingmaker.pipelines.lake.manifest import SampleSet
+from kingmaker.pipelines.lake.transaction import Transaction
+from kingmaker.pipelines.tables.samples.rates import fit_rates
+from kingmaker.pipelines.tables.splits import moves
 
 # Rough seconds of one core, to make tasks of even size.
 _FILE_S, _BYTE_S, _PACKED_BYTE_S = 1e-4, 5e-9, 2e-8
@@ -90,13 +90,13 @@ class Stages:
         self._build(keys)
         before = self.manifest.moved
         matches = self.transaction.read("matches", ["game", "mode", "match_id", "depth", "split"])
-        self.manifest.moved = moves(matches, before, self.manifest.settings)
+        self.manifest.moved = moves(matches, before, self.manifest.settings.cutoffs)
         moved = {key for key, _ in before.items() ^ self.manifest.moved.items()}
         self._build(moved)
         return keys | moved
 
     def count(self, name: str) -> set[str]:
-        """Take one set's census of every match with ticks. Returns their keys."""
+        """Take one set's class counts of every match with ticks. Returns their keys."""
         table = self.catalog.table()
         keys = set(table.filter((pc.field("tick_rows") > 0) & pc.field("shard").is_valid())["key"].to_pylist())
         self._by_shard("Counting scenes", tasks.count, keys, {name: self.manifest.sets[name].config})
@@ -106,10 +106,10 @@ class Stages:
         """Fit the keep rates to the whole lake's counts, and sample these matches at them."""
         sets, counted = {}, set()
         for name in names:
-            census = self.transaction.read("_census", set=name)
+            class_counts = self.transaction.read("_census", set=name)
             config = self.manifest.sets[name].config
-            sets[name] = SampleSet(config, fit_rates(census, config))
-            admitted = census.filter(census["admitted"])
+            sets[name] = SampleSet(config, fit_rates(class_counts, config))
+            admitted = class_counts.filter(class_counts["admitted"])
             counted |= set(pc.binary_join_element_wise(admitted["game"], admitted["match_id"], "/").to_pylist())
         self.manifest.sets |= sets
         self._by_shard("Sampling", tasks.sample, keys & counted, sets)
@@ -122,7 +122,7 @@ class Stages:
         settings = msgspec.json.encode(described, order="sorted")
         self.manifest.fingerprint = hashlib.sha256(digests[digests != 0].tobytes() + settings).hexdigest()[:16]
 
-    def _groups(self, keys: Collection[str]) -> list[list[Entry]]:
+    def _groups(self, keys: Collection[str]) -> list[list[CatalogEntry]]:
         """In the order in which they were stored, so that a task reads its packs from front to back."""
         groups = grouped(self.catalog.where("key", keys), lambda entry: entry.key).values()
         return sorted(groups, key=lambda group: (group[0].file, group[0].offset))
@@ -134,8 +134,7 @@ class Stages:
         groups = self._groups(keys)
         stale = self._stale + [(e.shard, e.key) for group in groups for e in group if e.shard and e.key]
         self._stale = []
-        work: list[Callable[[], Any]] = []
-        shards: list[tuple[str, list[list[Entry]]]] = []
+        shards: list[tuple[str, list[list[CatalogEntry]]]] = []
         total = sum(map(_cost, groups))
         width = self.runner.width(total) if groups else 1
         for alike in grouped(groups, _sort).values():
@@ -144,10 +143,10 @@ class Stages:
                 shards.append((uuid.uuid4().hex, batch))
         shards.sort(key=lambda shard: -sum(map(_cost, shard[1])))
         configs = {name: each.config for name, each in self.manifest.sets.items()}
-        work += [partial(tasks.build, self.stage, shard, batch, self._splitter(), configs) for shard, batch in shards]
+        work: list[Any] = [partial(tasks.build, self.stage, *each, self._splitter(), configs) for each in shards]
         stale_keys = grouped(set(stale), lambda pair: pair[0])
         for shard, files in grouped(
-            (f for f in self.manifest.files if f.shard in stale_keys), lambda f: f.shard
+            (f for f in self.manifest.files if f.shard in stale_keys), lambda f: str(f.shard)
         ).items():
             match_ids = [key.partition("/")[2] for _, key in stale_keys[shard]]
             work.append(partial(tasks.prune, self.stage, [(f, self.transaction.path(f)) for f in files], match_ids))
@@ -167,7 +166,7 @@ class Stages:
         self.manifest.files += [file for files in self.runner.run(label, work) for file in files]
 
 
-def _sort(group: list[Entry]) -> tuple[str, bool, bool]:
+def _sort(group: list[CatalogEntry]) -> tuple[str, bool, bool]:
     """What the matches of a shard have in common.
 
     Those with ticks are apart, so that sampling is spread evenly. So are bare line-ups, since a stray few change split,
@@ -177,5 +176,5 @@ def _sort(group: list[Entry]) -> tuple[str, bool, bool]:
     return (group[0].key or "").partition("/")[0], any(entry.tick_rows for entry in group), bare
 
 
-def _cost(group: list[Entry]) -> float:
+def _cost(group: list[CatalogEntry]) -> float:
     return sum(_RECORD_S + _TICK_ROW_S * entry.tick_rows for entry in group)

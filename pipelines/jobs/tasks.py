@@ -7,29 +7,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipelines import paths
-from pipelines.errors import Rejected
-from pipelines.frames import frames
-from pipelines.jobs.config import LakeConfig
-from pipelines.lake import packs
-from pipelines.lake.layout import Entry
-from pipelines.lake.manifest import SampleSet, TableFile
-from pipelines.lake.shards import ShardWriter, Stage
-from pipelines.match import Match
-from pipelines.raw.listing import RawFile, read_ahead
-from pipelines.raw.names import printable
-from pipelines.raw.records import file_records
-from pipelines.samples.config import SamplingConfig
-from pipelines.samples.sampling import census, samples
-from pipelines.sources.encoding import digest, encode
-from pipelines.splits import split_of
-from pipelines.tables import matches_table, played_on, players_table
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.base.errors import Rejected
+from kingmaker.pipelines.base.paths import printable
+from kingmaker.pipelines.ingest.documents import file_records
+from kingmaker.pipelines.ingest.files.listing import RawFile, read_ahead
+from kingmaker.pipelines.ingest.sources.record import digest, encode
+from kingmaker.pipelines.lake import packs
+from kingmaker.pipelines.lake.config import LakeConfig
+from kingmaker.pipelines.lake.layout import CatalogEntry
+from kingmaker.pipelines.lake.manifest import SampleSet, TableFile
+from kingmaker.pipelines.lake.shards import ShardWriter, Staging
+from kingmaker.pipelines.match.model import Match
+from kingmaker.pipelines.tables.frames import frames
+from kingmaker.pipelines.tables.matches import matches_table, played_on, players_table
+from kingmaker.pipelines.tables.samples.class_counts import count_classes
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
+from kingmaker.pipelines.tables.samples.sampling import samples
+from kingmaker.pipelines.tables.splits import split_of
 
 # Matches are held until either is reached, then turned into rows together.
 _BATCH_MATCHES = 256
 _BATCH_TICK_ROWS = 1_000_000
 
-Groups = Sequence[list[Entry]]  # each match's records
+Groups = Sequence[list[CatalogEntry]]  # each match's records
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ class Splitter:
     moved: Mapping[str, str]
 
     def __call__(self, match: Match) -> str:
-        own = split_of(match.game, match.match_id, played_on(match), self.settings)
+        own = split_of(match.game, match.match_id, played_on(match), self.settings.cutoffs)
         return self.moved.get(f"{match.game}/{match.match_id}", own)
 
 
-def read(stage: Stage, files: Sequence[Unread]) -> list[Entry]:
+def read(stage: Staging, files: Sequence[Unread]) -> list[CatalogEntry]:
     """Raw files into one pack of records. A record that the lake has already gets an entry without a pack."""
     entries = []
     name, stream = stage.create("pack")
@@ -57,7 +58,7 @@ def read(stage: Stage, files: Sequence[Unread]) -> list[Entry]:
         for unread, raw in zip(files, read_ahead([each.file for each in files]), strict=True):
             file, seen = printable(raw.path), set()
             for path, found in file_records(raw):
-                entry = Entry(file=file, path=path, revision=unread.revision)
+                entry = CatalogEntry(file=file, path=path, revision=unread.revision)
                 if isinstance(found, Rejected):
                     entry.match_id = found.match_id
                     entry.leave_out(found)
@@ -83,8 +84,8 @@ class Built:
     rejects: list[list[Rejected | None]]  # of each group's records
 
 
-def build(stage: Stage, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SamplingConfig]) -> Built:
-    """One game's records into `matches`, `players`, `frames` and each sample set's census."""
+def build(stage: Staging, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SamplingConfig]) -> Built:
+    """One game's records into `matches`, `players`, `frames` and each sample set's class counts."""
     writer, built = ShardWriter(stage, shard), Built([], [], [])
     batch: list[Match] = []
     tick_rows = 0
@@ -107,9 +108,9 @@ def build(stage: Stage, shard: str, groups: Groups, split: Splitter, sets: Mappi
 
 
 def count(
-    stage: Stage, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SamplingConfig]
+    stage: Staging, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SamplingConfig]
 ) -> list[TableFile]:
-    """The census alone, of matches that are in the tables already."""
+    """The class counts alone, of matches that are in the tables already."""
     writer = ShardWriter(stage, shard)
     for _, match in packs.assembled(stage.lake, groups):
         if match:
@@ -117,7 +118,9 @@ def count(
     return writer.close()
 
 
-def sample(stage: Stage, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SampleSet]) -> list[TableFile]:
+def sample(
+    stage: Staging, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SampleSet]
+) -> list[TableFile]:
     writer = ShardWriter(stage, shard)
     for _, match in packs.assembled(stage.lake, groups):
         for name, each in sets.items():
@@ -126,7 +129,7 @@ def sample(stage: Stage, shard: str, groups: Groups, split: Splitter, sets: Mapp
     return writer.close()
 
 
-def prune(stage: Stage, files: Sequence[tuple[TableFile, str]], match_ids: Sequence[str]) -> list[TableFile]:
+def prune(stage: Staging, files: Sequence[tuple[TableFile, str]], match_ids: Sequence[str]) -> list[TableFile]:
     """One shard's files, each given with its path in the lake, again without these matches."""
     filesystem, root = paths.resolve(stage.lake)
     writer = ShardWriter(stage, files[0][0].shard)
@@ -141,5 +144,5 @@ def prune(stage: Stage, files: Sequence[tuple[TableFile, str]], match_ids: Seque
 
 def _count(writer: ShardWriter, match: Match, split: Splitter, sets: Mapping[str, SamplingConfig]) -> None:
     for name, config in sets.items() if match.ticks else ():
-        if len(rows := census(match, config)):
+        if len(rows := count_classes(match, config)):
             writer.write("_census", rows.append_column("split", pa.repeat(split(match), len(rows))), set=name)

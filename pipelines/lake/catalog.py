@@ -6,19 +6,19 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines import schemas
-from pipelines.assembly import missing_header
-from pipelines.lake.lake import entries_of
-from pipelines.lake.layout import SCHEMAS, Entry
-from pipelines.pairing import pair
+from kingmaker.pipelines.ingest.assembly import missing_header
+from kingmaker.pipelines.ingest.pairing import pair
+from kingmaker.pipelines.lake.lake import entries_of
+from kingmaker.pipelines.lake.layout import SCHEMAS, CatalogEntry
+from kingmaker.pipelines.tables import schemas
 
 
 class Catalog:
     def __init__(self, table: pa.Table) -> None:
         self._rest = table
-        self._taken: list[Entry] = []
+        self._taken: list[CatalogEntry] = []
 
-    def where(self, column: str, values: Collection[object]) -> list[Entry]:
+    def where(self, column: str, values: Collection[object]) -> list[CatalogEntry]:
         """The entries with one of these values. Changes to them are kept."""
         wanted = set(values) - {None}
         if wanted:
@@ -30,7 +30,7 @@ class Catalog:
     def values(self, column: str) -> set[str]:
         return {*self._rest[column].unique().to_pylist(), *(getattr(entry, column) for entry in self._taken)} - {None}
 
-    def add(self, new: list[Entry], files: Collection[str]) -> tuple[set[str], list[tuple[str, str]]]:
+    def add(self, new: list[CatalogEntry], files: Collection[str]) -> tuple[set[str], list[tuple[str, str]]]:
         """Take in what `files` gave. Returns the keys whose records changed, and the (shard, key) of stale rows."""
         old = self.where("file", files)
         stored = {(entry.path, entry.digest): entry for entry in old if entry.pack}
@@ -72,10 +72,10 @@ class Catalog:
         taken = pa.Table.from_pylist(msgspec.to_builtins(self._taken), SCHEMAS["_catalog"])
         return pa.concat_tables([self._rest, taken])
 
-    def _related(self, records: list[Entry]) -> list[Entry]:
+    def _related(self, records: list[CatalogEntry]) -> list[CatalogEntry]:
         """All that the new records could pair with, and all that those could."""
         related = {id(entry): entry for entry in records}
-        fresh: Iterable[Entry] = records
+        fresh: Iterable[CatalogEntry] = records
         while fresh:
             linked = [
                 entry

@@ -9,15 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
-from pipelines import paths
-from pipelines.errors import KingmakerError
-from pipelines.heroes import HeroNames
-from pipelines.lake import packs
-from pipelines.lake.layout import SCHEMAS, Entry
-from pipelines.lake.manifest import SampleSet, TableFile, read_manifest
-from pipelines.lake.selection import Selection
-from pipelines.match import Match
-from pipelines.pairing import grouped
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.grouping import grouped
+from kingmaker.pipelines.games.heroes import HeroNames
+from kingmaker.pipelines.lake import packs
+from kingmaker.pipelines.lake.layout import SCHEMAS, CatalogEntry
+from kingmaker.pipelines.lake.manifest import SampleSet, TableFile, read_manifest
+from kingmaker.pipelines.lake.selection import Selection
+from kingmaker.pipelines.match.model import Match
 
 
 class Lake:
@@ -77,5 +77,5 @@ def dataset_of(table: str, files: Sequence[TableFile], locations: Sequence[str],
     return ds.FileSystemDataset.from_paths(locations, SCHEMAS[table], ds.ParquetFileFormat(), filesystem, conditions)
 
 
-def entries_of(catalog: pa.Table) -> list[Entry]:
-    return msgspec.convert(catalog.to_pylist(), list[Entry])
+def entries_of(catalog: pa.Table) -> list[CatalogEntry]:
+    return msgspec.convert(catalog.to_pylist(), list[CatalogEntry])

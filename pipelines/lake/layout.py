@@ -3,16 +3,17 @@
 import msgspec
 import pyarrow as pa
 
-from pipelines import schemas
-from pipelines.errors import Rejected
-from pipelines.pairing import Label
-from pipelines.samples.sampling import CENSUS, SAMPLES
+from kingmaker.pipelines.base.errors import Rejected
+from kingmaker.pipelines.ingest.pairing import RecordKey
+from kingmaker.pipelines.tables import schemas
+from kingmaker.pipelines.tables.samples.class_counts import CLASS_COUNTS
+from kingmaker.pipelines.tables.samples.sampling import SAMPLES
 
 PACKS = "_records"  # what the readers produced, end to end
 STAGING = "_staging"
 
 
-class Entry(Label, kw_only=True, gc=False):
+class CatalogEntry(RecordKey, kw_only=True, gc=False):
     """A row of `_catalog`: a record and what became of it, or a file that gave none."""
 
     file: str  # `path` is this, or a member of it
@@ -42,8 +43,8 @@ SCHEMAS = {
     "frames": schemas.FRAMES,
     "samples": SAMPLES.insert(0, pa.field("set", pa.string())),
     "rejects": schemas.REJECTS,
-    "_census": CENSUS.insert(0, pa.field("set", pa.string())).append(pa.field("split", pa.string())),
-    "_catalog": pa.schema([(field.name, _arrow_type(field.type)) for field in msgspec.structs.fields(Entry)]),
+    "_census": CLASS_COUNTS.insert(0, pa.field("set", pa.string())).append(pa.field("split", pa.string())),
+    "_catalog": pa.schema([(field.name, _arrow_type(field.type)) for field in msgspec.structs.fields(CatalogEntry)]),
     "_files": pa.schema([("file", pa.string()), *((name, pa.int64()) for name in ("size", "modified_ns", "revision"))]),
 }
 PUBLIC = tuple(table for table in SCHEMAS if not table.startswith("_"))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import filelock
 from pyarrow import fs
 
-from pipelines.errors import KingmakerError
+from kingmaker.pipelines.base.errors import KingmakerError
 
 LOCK = "_lock"
 LEASE_S = 60.0

@@ -3,10 +3,10 @@
 import msgspec
 from pyarrow import fs
 
-from pipelines.errors import KingmakerError
-from pipelines.jobs.config import LakeConfig
-from pipelines.samples.config import SamplingConfig
-from pipelines.samples.rates import Rates
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.lake.config import LakeConfig
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
+from kingmaker.pipelines.tables.samples.rates import Rates
 
 FORMAT_VERSION = 2  # 1 lacks some columns of `frames`
 MANIFEST = "manifest.json"

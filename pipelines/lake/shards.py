@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec.structs import replace
 
-from pipelines import paths
-from pipelines.lake.layout import STAGING
-from pipelines.lake.manifest import TableFile
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.lake.layout import STAGING
+from kingmaker.pipelines.lake.manifest import TableFile
 
 # The loader's unit of shuffling and of memory.
 _SAMPLE_ROW_GROUP = 4096
@@ -18,7 +18,7 @@ _ROW_GROUP = 32_768
 
 
 @dataclass(frozen=True)
-class Stage:
+class Staging:
     """Where a run's tasks write. Every attempt names its own files, and only those it reports are committed."""
 
     lake: str
@@ -37,7 +37,7 @@ class Stage:
 class ShardWriter:
     """One shard's files. Rows are held only until they fill a row group."""
 
-    def __init__(self, stage: Stage, shard: str | None) -> None:
+    def __init__(self, stage: Staging, shard: str | None) -> None:
         self._stage, self._shard = stage, shard
         self._open: dict[tuple[Any, ...], _File] = {}
 
@@ -53,7 +53,7 @@ class ShardWriter:
 
 
 class _File:
-    def __init__(self, stage: Stage, file: TableFile, schema: pa.Schema) -> None:
+    def __init__(self, stage: Staging, file: TableFile, schema: pa.Schema) -> None:
         name, self._stream = stage.create("parquet")
         self._file = replace(file, name=name)
         self._row_group = _SAMPLE_ROW_GROUP if file.table == "samples" else _ROW_GROUP

@@ -8,11 +8,12 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.lake.lake import Lake
-from pipelines.samples.sampling import counts_before
-from pipelines.schemas import SCENES, SPLITS
-from pipelines.text_table import text_table
-from pipelines.ticks import ACTIONS
+from kingmaker.pipelines.base.progress import text_table
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.match.scenes import SCENES
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples.class_counts import counts_before
+from kingmaker.pipelines.tables.schemas import SPLITS
 
 
 class Holding(msgspec.Struct):
@@ -105,10 +106,10 @@ def _rejects(lake: Lake) -> list[RejectCount]:
 
 
 def _set_counts(lake: Lake, name: str) -> list[SetCounts]:
-    census = lake.dataset("_census", set=name).to_table(["game", "counts"])
+    class_counts = lake.dataset("_census", set=name).to_table(["game", "counts"])
     result = []
-    for game in sorted(census["game"].unique().to_pylist()):
-        columns = [Counter(counts_before(census.filter(pc.field("game") == game)))]
+    for game in sorted(class_counts["game"].unique().to_pylist()):
+        columns = [Counter(counts_before(class_counts.filter(pc.field("game") == game)))]
         for split in SPLITS:
             columns.append(Counter())
             for batch in lake.dataset("samples", set=name, game=game, split=split).to_batches(["scene", "action"]):

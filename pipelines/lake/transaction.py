@@ -15,13 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import fs
 
-from pipelines import paths
-from pipelines.errors import KingmakerError
-from pipelines.lake.lake import Lake, dataset_of
-from pipelines.lake.layout import PACKS, PUBLIC, SCHEMAS, STAGING
-from pipelines.lake.lock import LOCK, locked
-from pipelines.lake.manifest import MANIFEST, Manifest, TableFile, read_manifest
-from pipelines.lake.shards import ShardWriter, Stage
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.lake.lake import Lake, dataset_of
+from kingmaker.pipelines.lake.layout import PACKS, PUBLIC, SCHEMAS, STAGING
+from kingmaker.pipelines.lake.lock import LOCK, locked
+from kingmaker.pipelines.lake.manifest import MANIFEST, Manifest, TableFile, read_manifest
+from kingmaker.pipelines.lake.shards import ShardWriter, Staging
 
 _OURS = re.compile(r"[0-9a-f]{32}\.(parquet|pack)")
 
@@ -29,7 +29,7 @@ _OURS = re.compile(r"[0-9a-f]{32}\.(parquet|pack)")
 class Transaction:
     """`manifest` is this run's own copy: change it, then `commit`."""
 
-    def __init__(self, lake: Lake, stage: Stage, check_lock: Callable[[], None]) -> None:
+    def __init__(self, lake: Lake, stage: Staging, check_lock: Callable[[], None]) -> None:
         self.lake, self.stage, self.manifest = lake, stage, lake.manifest
         self._committed = {file.name for file in lake.manifest.files}
         self._check_lock = check_lock
@@ -75,7 +75,7 @@ class Transaction:
 @contextlib.contextmanager
 def transaction(location: str | os.PathLike[str], new: Manifest | None = None) -> Iterator[Transaction]:
     """With `new`, a missing or empty folder becomes a lake with that manifest."""
-    stage = Stage(paths.absolute(location), uuid.uuid4().hex)
+    stage = Staging(paths.absolute(location), uuid.uuid4().hex)
     filesystem, root = paths.resolve(location)
     if new is None:
         Lake(location)
@@ -104,7 +104,7 @@ def _refuse_foreign_folder(filesystem: fs.FileSystem, root: str) -> None:
         raise KingmakerError(f"{root} holds other files and is not a lake; give --out a new or empty folder")
 
 
-def _publish(stage: Stage, manifest: Manifest, moves: dict[str, str], check_lock: Callable[[], None]) -> None:
+def _publish(stage: Staging, manifest: Manifest, moves: dict[str, str], check_lock: Callable[[], None]) -> None:
     filesystem, root = paths.resolve(stage.lake)
     name, stream = stage.create("json")
     with stream:

@@ -10,17 +10,17 @@ import pyarrow.parquet as pq
 import torch
 from torch.utils.data import DataLoader, default_collate
 
-from pipelines.samples import layout
-from pipelines.samples.packing import pack
-from pipelines.ticks import ACTIONS
-from training.loop import fit
-from training.plan import Plan, Schedule
-from training.policy import batches
-from training.policy.model import Policy
-from training.policy.network import PolicySpec
-from training.policy.planes import PLANES, draw
-from training.policy.rows import Rows
-from training.policy.sizes import PRESETS
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples import layout
+from kingmaker.pipelines.tables.samples.packing import pack
+from kingmaker.training.engine.loop import fit
+from kingmaker.training.engine.plan import Plan, Schedule
+from kingmaker.training.policy import features
+from kingmaker.training.policy.data import Samples
+from kingmaker.training.policy.model import Policy
+from kingmaker.training.policy.network import PolicySpec
+from kingmaker.training.policy.planes import PLANES, draw
+from kingmaker.training.policy.sizes import PRESETS
 
 PIXELS = {"global_planes": layout.GLOBAL_PIXELS, "local_planes": layout.LOCAL_PIXELS}
 DRAWN_ROWS = 1024  # drawn beforehand and kept in memory, which is kinder to the baseline than reading them
@@ -37,7 +37,7 @@ class Job:
     def plan(self, precision):
         torch.manual_seed(0)
         model = Policy(PolicySpec(game="arena", sizes=PRESETS[self.preset], heroes=tuple(range(1, 21))))
-        stream = Rows(ds.dataset(self.files), ds.field("weight") > 0).stream()
+        stream = Samples(ds.dataset(self.files), ds.field("weight") > 0).stream()
         return Plan(model, stream, None, Schedule(steps=self.steps, batch_size=self.batch_size, precision=precision))
 
 
@@ -53,7 +53,7 @@ def write_random_samples(path, rows):
     heroes, nearby, own, units = (random.integers(1, 1024, (rows, *shape), np.int16) for shape in shapes)
     units[..., 0] = random.integers(1, len(layout.PLANES), (rows, 80))
     columns = pack(layout.Observations(random.integers(1, 21, (rows, 10), np.int32), heroes, nearby, own, units))
-    columns |= {head: random.integers(0, classes, rows) for head, classes in batches.HEADS.items()}
+    columns |= {head: random.integers(0, classes, rows) for head, classes in features.HEADS.items()}
     columns |= {
         "action": np.array(ACTIONS)[columns["action"]],
         "target_kind": np.array(layout.TARGET_KINDS)[np.array(layout.CANDIDATE_KINDS)[columns["target_slot"]]],

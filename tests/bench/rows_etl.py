@@ -14,13 +14,13 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from pipelines.jobs.config import SparkConfig
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
-from pipelines.jobs.spark import spark_runner
-from pipelines.lake.lake import Lake
+from kingmaker.pipelines.jobs.config import SparkConfig
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.pipelines.jobs.spark import spark_runner
+from kingmaker.pipelines.lake.lake import Lake
 from tests.bench import frames_in_sql
 from tests.bench.harness import ARCHIVES, WORK, Row, Skip, made, real
+from tests.runners import InProcess
 
 REPEATS = 2
 

@@ -14,8 +14,8 @@ WORKER_STEPS = 40
 
 
 def lake(size):
-    from pipelines.jobs.etl import etl
-    from pipelines.jobs.runner import InProcess
+    from kingmaker.pipelines.jobs.etl import etl
+    from tests.runners import InProcess
 
     folder = WORK / f"joint-lake-{size}"
     if not folder.exists():
@@ -27,8 +27,8 @@ def lake(size):
 def _plan(data, preset, **schedule):
     import torch
 
-    from training.joint.config import JointConfig
-    from training.task import Request, make_plan
+    from kingmaker.training.engine.task import Request, make_plan
+    from kingmaker.training.joint.config import JointConfig
 
     torch.set_num_threads(1)
     plan = make_plan(Request(kind="joint", data=data, settings=JointConfig(preset=preset)))
@@ -47,8 +47,8 @@ def _curve(plan, target=0.0):
     """
     import torch
 
-    from training.loop import fit
-    from training.stream import Loader
+    from kingmaker.training.engine.loader import Loader
+    from kingmaker.training.engine.loop import fit
 
     loader = Loader(plan.validation, 2048, 0)
     batches = [step.batch for step in loader.steps(0, min(loader.epoch_steps, 4))]
@@ -90,15 +90,15 @@ def paper_preset(given, clock):
 
 
 def _on_workers(data, clock, workers):
-    from training.cluster import Cluster
-    from training.config import RayConfig
+    from kingmaker.training.cluster.config import RayConfig
+    from kingmaker.training.cluster.session import Cluster
 
     plan, seen = _plan(data, "paper", steps=WORKER_STEPS + 10, validations=1), {}
     plan.validation = None
     config = RayConfig(workers=workers, threads=1, gpu=False, logs=str(WORK / "logs"))
     with tempfile.TemporaryDirectory() as out, Cluster(config) as cluster:
         cluster.start()
-        from training.distributed import fit_on_cluster
+        from kingmaker.training.cluster.workers import fit_on_cluster
 
         fit_on_cluster(plan, cluster, out, lambda at: seen.setdefault(at.step, (time.perf_counter(), at.loss)))
     clock.seconds = seen[WORKER_STEPS + 10][0] - seen[10][0]
@@ -116,8 +116,8 @@ def one_worker(data, clock):
 
 def model_and_matches(size):
     """A saved model, and a folder of about 100 or 1,000 matches."""
-    from training.loop import fit
-    from training.storage import save_model
+    from kingmaker.training.engine.loop import fit
+    from kingmaker.training.registry.storage import save_model
 
     folder = WORK / "joint-model"
     if not folder.exists():
@@ -128,9 +128,9 @@ def model_and_matches(size):
 
 def predict(given, clock):
     start = time.perf_counter()
-    from kingmaker.predictions import predictions
-    from pipelines.reading import read_matches
-    from training.storage import read_model
+    from kingmaker.api.predictions import predictions
+    from kingmaker.pipelines.ingest.reading import read_matches
+    from kingmaker.training.registry.storage import read_model
 
     read_model(given[0])
     clock.notes["imports and loading"] = f"{time.perf_counter() - start:.1f} s"

@@ -4,9 +4,9 @@ import resource
 import tempfile
 from functools import partial
 
-from pipelines.jobs.config import SparkConfig
-from pipelines.jobs.etl import etl
-from pipelines.jobs.spark import spark_runner
+from kingmaker.pipelines.jobs.config import SparkConfig
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.pipelines.jobs.spark import spark_runner
 from tests.bench.harness import Row
 from tests.bench.rows_etl import linked
 

@@ -9,18 +9,19 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from pipelines.lake.lake import Lake
-from pipelines.samples.layout import GLOBAL_PIXELS, LOCAL_PIXELS
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.tables.samples.layout import GLOBAL_PIXELS, LOCAL_PIXELS
+from kingmaker.pipelines.tables.samples.observer import LineUps
+from kingmaker.training.engine.loader import Loader
+from kingmaker.training.policy.agent import Agent
+from kingmaker.training.policy.model import Policy
+from kingmaker.training.policy.network import PolicySpec
+from kingmaker.training.policy.planes import ImageEncoder, draw, points
+from kingmaker.training.policy.sizes import PRESETS
 from tests.bench import dense_policy
 from tests.bench.dense_policy import Job, close, with_planes
 from tests.bench.harness import Row
 from tests.bench.rows_etl import simulated, with_lake
-from training.policy.agent import Agent, LineUps
-from training.policy.model import Policy
-from training.policy.network import PolicySpec
-from training.policy.planes import ImageEncoder, draw, points
-from training.policy.sizes import PRESETS
-from training.stream import Loader
 
 
 def arena_lake():

@@ -15,8 +15,8 @@ def _prepared(size):
     from kingmaker.arena.config import ArenaConfig
     from kingmaker.arena.kaiwu_log import lines
     from kingmaker.arena.simulate import record, simulate
+    from kingmaker.training.registry.storage import save_model
     from tests import dumps, joint_lakes
-    from training.storage import save_model
 
     folder, tick_ms = WORK / f"watch-{size}", {"small": 500, "large": 100}[size]
     if not folder.exists():
@@ -51,7 +51,7 @@ def _update(game, late, given, clock):
             (update,) = feed.updates()
             spent.append(time.process_time() - began)
     clock.seconds = statistics.median(spent[-6:] if late else spent[4:10])
-    return update.course.chance.tolist()
+    return update.timeline.chance.tolist()
 
 
 ROWS = [

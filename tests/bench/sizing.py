@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
-from pipelines.lake.lake import Lake
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.training.engine.config import TrainConfig
+from kingmaker.training.engine.loop import fit
+from kingmaker.training.engine.task import Request, make_plan
+from kingmaker.training.joint.config import JointConfig
+from kingmaker.training.policy.config import PolicyConfig
 from tests.bench.harness import Skip, real
 from tests.bench.rows_etl import simulated
-from training.config import TrainConfig
-from training.joint.config import JointConfig
-from training.loop import fit
-from training.policy.config import PolicyConfig
-from training.task import Request, make_plan
+from tests.runners import InProcess
 
 SOURCES = {
     "KPL polls": lambda: real("kpl"),

@@ -4,11 +4,11 @@ import venv
 
 import pytest
 
-from pipelines import paths
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.jobs.etl import etl
 from tests import dumps
 from tests.cluster.servers import servers
+from tests.runners import InProcess
 
 
 def _bare_python(folder):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from infra.stack.ray_cluster import session_folder
+from kingmaker.training.registry.loading import load_model
 from tests.cluster.servers import ROOT, alive, in_background, kill, listening, run, wait_until
 from tests.cluster.trainings import JOINT, Experiment, settings
-from training.registry import load_model
 
 SERVICES = ("s3", "mlflow", "ray")
 CHECKPOINTS = "s3://kingmaker/checkpoints"
@@ -72,7 +72,7 @@ def test_a_submitted_job_uses_both_nodes_and_leaks_no_secret(stack, train, exper
     assert "Starting on 2 workers" in said
     (version,), (logged,) = experiment.versions, experiment.runs
     assert load_model("joint", f"models:/{JOINT}/{version.version}").trained_on
-    assert uploaded(stack) == {"kingmaker", "pipelines", "training"}
+    assert uploaded(stack) == {"kingmaker"}
     assert listening(stack.processes) == {"127.0.0.1"}
     assert [ask(stack, "/api/jobs/", token).status for token in (None, "wrong")] == [401, 403]
 
@@ -89,7 +89,7 @@ def test_a_submitted_job_uses_both_nodes_and_leaks_no_secret(stack, train, exper
 def test_the_manuals_ray_job_submit_from_the_checkout(stack, data):
     said = run("bash", "-ec", printed("from the checkout"), env=stack.env, cwd=ROOT)
     assert f"Registered models:/{JOINT}/" in said
-    assert uploaded(stack) == {"conf", "kingmaker", "pipelines", "training"}
+    assert uploaded(stack) == {"conf", "kingmaker"}
 
 
 @pytest.mark.cluster
@@ -97,7 +97,7 @@ def test_the_manuals_ray_job_submit_from_the_wheel(stack, data, tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
     said = run("bash", "-ec", printed("from the wheel"), env=stack.env, cwd=tmp_path)
     assert f"Registered models:/{JOINT}/" in said
-    assert {name for name in uploaded(stack) if "dist-info" not in name} == {"kingmaker", "pipelines", "training"}
+    assert {name for name in uploaded(stack) if "dist-info" not in name} == {"kingmaker"}
 
 
 @pytest.mark.cluster

@@ -6,16 +6,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from pipelines import paths
-from pipelines.errors import KingmakerError
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
-from pipelines.lake.lake import Lake
-from pipelines.lake.transaction import transaction
-from pipelines.raw.listing import list_files
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.ingest.files.listing import list_files
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.lake.transaction import transaction
 from tests import dumps
 from tests.cluster.servers import listening, run
 from tests.reading import contents, outcome
+from tests.runners import InProcess
 
 SERVICES = ("s3",)
 
@@ -71,7 +71,9 @@ def test_a_read_that_breaks_off_rejects_nothing(stack, tmp_path, monkeypatch):
 
     failing = SimpleNamespace(open_input_file=lambda path: SimpleNamespace(readinto=readinto, seek=lambda *_: 0))
     with monkeypatch.context() as patch, pytest.raises(KingmakerError, match="broke off: connection reset"):
-        patch.setattr("pipelines.raw.unpacking.paths", SimpleNamespace(resolve=lambda path: (failing, path)))
+        patch.setattr(
+            "kingmaker.pipelines.ingest.files.unpacking.paths", SimpleNamespace(resolve=lambda path: (failing, path))
+        )
         etl(["s3://kingmaker/broken"], tmp_path / "lake", runner=InProcess())
     etl(["s3://kingmaker/broken"], tmp_path / "lake", runner=InProcess())
     assert Lake(tmp_path / "lake").dataset("matches").count_rows() == 1

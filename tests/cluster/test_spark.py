@@ -6,7 +6,7 @@ import socket
 import psutil
 import pytest
 
-from pipelines.lake.lake import Lake
+from kingmaker.pipelines.lake.lake import Lake
 from tests.cluster.servers import ROOT, in_background, kill, listening, run, wait_until
 from tests.reading import contents
 
@@ -22,7 +22,7 @@ def uploaded(stack, raw):
 
 @pytest.fixture
 def env(stack, node_python):
-    run(node_python, "-c", "import pipelines", cwd=stack.folder, code=1)
+    run(node_python, "-c", "import kingmaker", cwd=stack.folder, code=1)
     return stack.env | {"PYSPARK_PYTHON": str(node_python), "PYSPARK_DRIVER_PYTHON": "python"}
 
 

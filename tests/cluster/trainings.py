@@ -1,6 +1,6 @@
 """What the tests ask of MLflow about a training."""
 
-from training.tracking import import_mlflow
+from kingmaker.training.registry.tracking import import_mlflow
 
 JOINT = "kingmaker-lol-joint"
 

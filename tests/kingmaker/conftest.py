@@ -2,15 +2,15 @@ import shutil
 
 import pytest
 
-from pipelines.lake.selection import Selection
+from kingmaker.pipelines.lake.selection import Selection
+from kingmaker.training.engine.config import TrainConfig
+from kingmaker.training.engine.loop import fit
+from kingmaker.training.engine.task import Request, make_plan, task_of
+from kingmaker.training.joint.config import JointConfig
+from kingmaker.training.policy.config import PolicyConfig
+from kingmaker.training.registry.storage import save_model
 from tests import dumps, ratings
 from tests.joint_lakes import lake_of
-from training.config import TrainConfig
-from training.joint.config import JointConfig
-from training.loop import fit
-from training.policy.config import PolicyConfig
-from training.storage import save_model
-from training.task import Request, make_plan, task_of
 
 
 @pytest.fixture(scope="session")

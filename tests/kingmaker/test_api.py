@@ -12,11 +12,12 @@ import pytest
 
 import kingmaker
 from kingmaker.cli import main
-from pipelines.box_scores import PUBLISHED
-from pipelines.ticks import ACTIONS
+from kingmaker.pipelines.match.box_scores import PUBLISHED
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples.observer import LineUps
+from kingmaker.training.policy.agent import Agent
+from kingmaker.training.registry import loading
 from tests import dumps, ratings
-from training import registry
-from training.policy.agent import Agent, LineUps
 
 pytestmark = pytest.mark.usefixtures("no_registry")
 
@@ -31,7 +32,7 @@ import kingmaker
 assert dict(os.environ) == environment
 print(*sorted({name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split() == [b"kingmaker", b"pipelines"]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split() == [b"kingmaker"]
     assert not list(tmp_path.iterdir())
 
 
@@ -41,7 +42,7 @@ def test_every_call_is_documented():
 
 def test_the_documented_example_runs(model_folder, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_source", lambda **_: model_folder("lol"))
+    monkeypatch.setattr(loading, "_source", lambda **_: model_folder("lol"))
     for name, half in zip(("match.json", "timeline.json"), dumps.riot(5), strict=True):
         dumps.save(name, half)
     exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})

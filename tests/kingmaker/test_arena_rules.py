@@ -7,9 +7,10 @@ from kingmaker.arena import recording, roster, terrain
 from kingmaker.arena.engine import advance
 from kingmaker.arena.lineups import new_worlds
 from kingmaker.arena.simulate import record
-from kingmaker.arena.world import ATTACK, HEROES, MINIONS_AT, NONE, RECALL, SKILL1, SKILL2, SKILL3, SKILL4, WORLD
-from pipelines.scenes import tracks
-from pipelines.schemas import SCENES
+from kingmaker.arena.slots import HEROES, MINIONS_AT
+from kingmaker.arena.world import WORLD
+from kingmaker.pipelines.match.scenes import SCENES, tracks
+from kingmaker.pipelines.match.ticks import ATTACK, NONE, RECALL, SKILL1, SKILL2, SKILL3, SKILL4
 
 WARRIOR, RED_WARRIOR = 0, 5  # a warrior's skills are a strike, a bolt and a blast
 

@@ -1,7 +1,7 @@
 import pytest
 
 from kingmaker.config import load_config
-from pipelines.errors import KingmakerError
+from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def test_set_overrides_the_recipe(tmp_path):

@@ -4,10 +4,10 @@ import json
 import subprocess
 import sys
 
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
+from kingmaker.pipelines.jobs.etl import etl
 from tests import dumps
 from tests.reading import contents
+from tests.runners import InProcess
 
 
 def kingmaker(*arguments, cwd=None):

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.watch.feed import Feed
 from kingmaker.watch.server import serving
-from pipelines.errors import KingmakerError
 from tests import dumps
 
 HOSTILE = "<script>alert(1)</script>"
@@ -25,7 +25,7 @@ def poll(model_folder, tmp_path):
             document = dumps.kpl(number, t_ms, status=1)
             document["data"]["camp1"]["team_name"] = HOSTILE
             dumps.save(tmp_path / f"{number}-{t_ms}.json", document)
-        return list(polled.feed.updates())[-1].course
+        return list(polled.feed.updates())[-1].timeline
 
     polled.feed = Feed([str(tmp_path)], model_folder("hok"))
     return polled
@@ -43,9 +43,9 @@ def test_the_page_waits_then_follows_the_match_and_outlives_a_restart(poll, visi
         page = visit(address, width=390)
         expect(page.get_by_text("Waiting for a match")).to_be_visible()
         for until_ms, clock in ((100_000, "1:30"), (400_000, "6:30")):
-            course = poll(until_ms)
+            timeline = poll(until_ms)
             expect(page.locator(".balance .title")).to_contain_text(clock)
-            assert page.inner_text(".balance .blue b") == f"{min(round(100 * course.chance[-1]), 99)}%"
+            assert page.inner_text(".balance .blue b") == f"{min(round(100 * timeline.chance[-1]), 99)}%"
         assert page.inner_text(".side.blue h1") == HOSTILE
         assert HOSTILE in page.text_content(".curve")
         assert page.evaluate("document.documentElement.scrollWidth") == 390
@@ -74,10 +74,10 @@ def test_the_overlay_is_transparent_and_can_keep_to_one_match(poll, visit):
 
 
 def test_the_server_is_on_loopback_and_refuses_other_hosts_and_paths(poll):
-    course = poll(100_000)
+    timeline = poll(100_000)
     with serving(poll.feed, 0) as address:
         assert urlsplit(address).hostname == "127.0.0.1"
-        assert json.loads(get(address, "/predictions", "localhost:1")[1]) == course.predictions.to_pylist()
+        assert json.loads(get(address, "/predictions", "localhost:1")[1]) == timeline.predictions.to_pylist()
         for host in ("attacker.example", "localhost.attacker.example", "127.0.0.1.attacker.example:80"):
             assert get(address, "/predictions", host)[0] == 403
         assert get(address, "/../pyproject.toml")[0] == 404

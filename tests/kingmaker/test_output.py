@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from kingmaker import output
-from kingmaker.output import write_table
-from pipelines.errors import KingmakerError
+from kingmaker.api import output
+from kingmaker.api.output import write_table
+from kingmaker.pipelines.base.errors import KingmakerError
 
 NAMES = ["=1+1", "+x", "@a", "007", "1e5", "3-1", "廉颇", 'a,"b"', None]
 TABLE = pa.table({"=name": NAMES, "value": [-0.1] * len(NAMES)})

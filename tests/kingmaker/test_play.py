@@ -13,18 +13,20 @@ from kingmaker.arena.dump import write_dump
 from kingmaker.arena.kaiwu_log import lines
 from kingmaker.arena.simulate import record
 from kingmaker.cli import main
-from pipelines.reading import read_matches
-from pipelines.samples.config import SamplingConfig
-from pipelines.samples.observer import LineUps
-from pipelines.samples.packing import unpack
-from pipelines.samples.sampling import census, fit_rates, samples
-from pipelines.sources.kaiwu import state_ticks
-from pipelines.ticks import ACTIONS
-from training.policy.agent import Agent
-from training.policy.model import Policy
-from training.policy.network import PolicySpec
-from training.policy.sizes import PRESETS
-from training.storage import save_model
+from kingmaker.pipelines.ingest.reading import read_matches
+from kingmaker.pipelines.ingest.sources.kaiwu import state_ticks
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples.class_counts import count_classes
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
+from kingmaker.pipelines.tables.samples.observer import LineUps
+from kingmaker.pipelines.tables.samples.packing import unpack
+from kingmaker.pipelines.tables.samples.rates import fit_rates
+from kingmaker.pipelines.tables.samples.sampling import samples
+from kingmaker.training.policy.agent import Agent
+from kingmaker.training.policy.model import Policy
+from kingmaker.training.policy.network import PolicySpec
+from kingmaker.training.policy.sizes import PRESETS
+from kingmaker.training.registry.storage import save_model
 
 BLUE_SEATS = np.arange(10)[None] < 5
 
@@ -66,7 +68,7 @@ def brawl(request, tmp_path_factory):
 def test_live_observations_equal_the_training_samples(brawl):
     match, played = brawl
     config = SamplingConfig(budget=False)
-    counted = census(match, config)
+    counted = count_classes(match, config)
     rates = fit_rates(counted.append_column("split", pa.array(["test"] * len(counted))), config)
     table = samples(match, "test", rates, config)
     stored = unpack({name: table[name].combine_chunks() for name in table.column_names})

@@ -6,13 +6,13 @@ import pytest
 
 from kingmaker.cli import main
 from kingmaker.config import load_config
-from pipelines.box_scores import INDICATORS, PUBLISHED
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
-from pipelines.lake.lake import Lake
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.match.box_scores import INDICATORS, PUBLISHED
+from kingmaker.training.registry.tracking import import_mlflow
 from tests import dumps
 from tests.ratings import HEADER, battle, linear_scoreboard
-from training.tracking import import_mlflow
+from tests.runners import InProcess
 
 LINE = [5, 2, 7, 23.5, 18, 21, 60]
 DEATHS_PAY = (3.0, -0.1, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0)

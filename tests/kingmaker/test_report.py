@@ -6,16 +6,16 @@ import pytest
 import torch
 
 import kingmaker
+from kingmaker.analysis.timeline import Timeline
 from kingmaker.cli import main
+from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.match.model import Event
 from kingmaker.report import LANGUAGES, writer
-from kingmaker.report.course import Course
 from kingmaker.report.play import play
 from kingmaker.report.swings import swings
-from kingmaker.report.words import Cast, Words
-from pipelines.games import GAMES
-from pipelines.match import Event
+from kingmaker.report.words import MatchNames, Words
+from kingmaker.training.joint.features import GROUPS
 from tests import dumps
-from training.joint.signals import GROUPS
 
 pytestmark = pytest.mark.usefixtures("no_registry")
 
@@ -42,9 +42,11 @@ def test_both_languages_have_the_same_phrases_and_name_everything():
 
 @pytest.mark.parametrize(("preset", "base"), [("default", 50), ("paper", 0)])
 def test_points_add_up_to_the_chance_and_to_its_change(preset, base, model_folder, tmp_path):
-    course = Course.of(riot_match(tmp_path), kingmaker.load_model("joint", model_folder("lol", preset=preset)))
-    assert base + sum(course.points.values()) == pytest.approx(100 * course.chance, abs=1e-3)
-    assert sum(course.change(3, 7).values()) == pytest.approx(100 * (course.chance[7] - course.chance[3]), abs=1e-3)
+    timeline = Timeline.of(riot_match(tmp_path), kingmaker.load_model("joint", model_folder("lol", preset=preset)))
+    assert base + sum(timeline.points.values()) == pytest.approx(100 * timeline.chance, abs=1e-3)
+    assert sum(timeline.change(3, 7).values()) == pytest.approx(
+        100 * (timeline.chance[7] - timeline.chance[3]), abs=1e-3
+    )
 
 
 def test_the_swings_are_the_three_biggest_and_tell_what_happened(model_folder, tmp_path):
@@ -57,31 +59,31 @@ def test_the_swings_are_the_three_biggest_and_tell_what_happened(model_folder, t
         Event(295_000, "objective", 1, "baron"),
         Event(299_000, "objective", 0, "dragon"),
     ]
-    known = Course.of(match, model)
+    known = Timeline.of(match, model)
     steps = np.zeros(len(known.chance))
     steps[[4, 10, 15, 20]] = 1, -3, 0.1, 1.5
     columns = {name: np.zeros(len(steps)) for name in known.predictions.column_names}
     columns |= {"t_s": known.t_s, "blue_win_probability": 1 / (1 + np.exp(-steps.cumsum()))}
     columns |= {"contribution_kills": steps.cumsum() * 0.75, "contribution_towers": steps.cumsum() * 0.25}
-    course = Course(match, model, known.frames, pa.table(columns))
-    cast = Cast(match, Words("en"))
-    found = swings(course, cast)
+    timeline = Timeline(match, model, known.frames, pa.table(columns))
+    names = MatchNames(match, Words("en"))
+    found = swings(timeline, names)
     assert [swing[:3] for swing in found] == [(90, 120, 0), (270, 300, 1), (570, 600, 0)]
     assert (found[1].before, found[1].after) == pytest.approx((0.269, 0.881), abs=1e-3)
     assert [swing.cause for swing in found] == [
-        f"T1 killed {cast.units[6]} without loss. The model credits kills (+17) and towers (+6).",
+        f"T1 killed {names.units[6]} without loss. The model credits kills (+17) and towers (+6).",
         "Red won the fighting 2–1, and took 2 towers and Baron, though T1 took a dragon. "
         "The model credits kills (+46) and towers (+15).",
         "T1 gained without a kill, tower or objective. The model credits kills (+20) and towers (+7).",
     ]
-    assert swings(course, Cast(match, Words("zh")))[1].cause == (
+    assert swings(timeline, MatchNames(match, Words("zh")))[1].cause == (
         "红方打出1换2，并拿下2座防御塔和纳什男爵，T1则拿下一条龙。模型主要归因于击杀（+46）和防御塔（+15）。"
     )
 
 
 def test_polls_have_their_rises_marked_as_events(model_folder, tmp_path):
     match = kingmaker.read_match(dumps.save(tmp_path / "polls.jsonl", dumps.kpl_polls(2, 420_000)))
-    events = Course.of(match, kingmaker.load_model("joint", model_folder("hok"))).events
+    events = Timeline.of(match, kingmaker.load_model("joint", model_folder("hok"))).events
     assert [(event.t_ms, event.team) for event in events if event.kind == "tower"] == [(270_000, 0)] * 2 + [
         (270_000, 1)
     ]
@@ -91,7 +93,7 @@ def test_polls_have_their_rises_marked_as_events(model_folder, tmp_path):
 def test_reds_intents_are_turned_back_onto_the_map_and_deaths_leave_gaps(model_folder, tmp_path):
     match, policy = ticks_match(tmp_path), kingmaker.load_model("policy", model_folder("arena", "policy"))
     policy.forward = lambda own, **_: {"global_intent": torch.eye(576)[2 * 24 + 5].repeat(len(own), 1)}
-    shown = play(match, policy, Cast(match, Words("en")))
+    shown = play(match, policy, MatchNames(match, Words("en")))
     peaks = {(team, *np.argwhere(np.array(cells) == 99).ravel().tolist()) for _, team, cells in shown["intents"]}
     assert peaks == {(0, 2, 5), (1, 21, 18)}
     assert [step for step, scene in enumerate(shown["scenes"]["heroes"][5][2]) if scene == "-"] == [20, 21, 22, 23]

@@ -17,7 +17,7 @@ import requests
 
 import kingmaker
 from kingmaker.cli import main
-from pipelines.ticks import ACTIONS
+from kingmaker.pipelines.match.ticks import ACTIONS
 from tests import dumps
 
 PAGE = (Path(__file__).parents[2] / "docs" / "serving.md").read_text("utf-8")

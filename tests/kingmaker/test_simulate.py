@@ -5,10 +5,12 @@ import pyarrow as pa
 import pytest
 
 from kingmaker.cli import main
-from pipelines.frames import frames
-from pipelines.reading import read_matches
-from pipelines.samples.config import SamplingConfig
-from pipelines.samples.sampling import census, fit_rates, samples
+from kingmaker.pipelines.ingest.reading import read_matches
+from kingmaker.pipelines.tables.frames import frames
+from kingmaker.pipelines.tables.samples.class_counts import count_classes
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
+from kingmaker.pipelines.tables.samples.rates import fit_rates
+from kingmaker.pipelines.tables.samples.sampling import samples
 
 
 def simulated(folder, *arguments):
@@ -19,7 +21,7 @@ def simulated(folder, *arguments):
 
 
 def samples_of(match, config=SamplingConfig()):  # noqa: B008 - it is frozen
-    counted = census(match, config)
+    counted = count_classes(match, config)
     rates = fit_rates(counted.append_column("split", pa.array(["train"] * len(counted), pa.string())), config)
     return samples(match, "train", rates, config)
 

@@ -11,9 +11,9 @@ import kingmaker
 from kingmaker.arena.kaiwu_log import lines
 from kingmaker.arena.simulate import record
 from kingmaker.cli import main
+from kingmaker.pipelines.tables.frames import frames
 from kingmaker.watch import episode, files
 from kingmaker.watch.feed import Feed
-from pipelines.frames import frames
 from tests import dumps, kaiwu_logs
 
 
@@ -43,7 +43,7 @@ def whole_frames(path):
 
 def latest(feed):
     list(feed.updates())
-    return list(feed.courses.values())[-1]
+    return list(feed.timelines.values())[-1]
 
 
 def features(table):
@@ -61,11 +61,11 @@ def test_every_update_of_a_growing_kaiwu_log_has_the_finished_matchs_frames(log,
     assert len(updates) > 15
     for update in updates:
         # An enemy last seen within the allowance after a frame is known to be so only at the next one.
-        settled = len(update.course.frames) - bool(edit and not update.ended)
-        assert features(update.course.frames).slice(0, settled).equals(features(expected).slice(0, settled))
+        settled = len(update.timeline.frames) - bool(edit and not update.ended)
+        assert features(update.timeline.frames).slice(0, settled).equals(features(expected).slice(0, settled))
     assert [update.ended for update in updates] == [False] * (len(updates) - 1) + [True]
-    assert updates[-1].course.predictions.equals(kingmaker.predict(path, model_folder(game)))
-    assert len(feed.courses) == 1
+    assert updates[-1].timeline.predictions.equals(kingmaker.predict(path, model_folder(game)))
+    assert len(feed.timelines) == 1
 
 
 def test_an_update_reads_only_new_lines_and_joins_no_more_rows_late_than_early(
@@ -94,7 +94,7 @@ def test_repeated_and_late_lines_a_replaced_file_and_a_restart_change_nothing(lo
     path.write_bytes(b"".join(log[:305]))
     assert latest(feed).frames.equals(expected)
     assert latest(Feed([str(path)], model_folder("arena"))).predictions.equals(latest(feed).predictions)
-    assert len(feed.courses) == 1
+    assert len(feed.timelines) == 1
 
 
 def test_a_file_for_each_frame_in_any_order(log, model_folder, tmp_path):
@@ -106,7 +106,7 @@ def test_a_file_for_each_frame_in_any_order(log, model_folder, tmp_path):
         if count % 11 == 0:
             list(feed.updates())
     assert latest(feed).frames.equals(whole_frames(tmp_path))
-    assert len(feed.courses) == 1
+    assert len(feed.timelines) == 1
 
 
 def test_each_episode_of_a_log_is_a_match(model_folder, tmp_path):
@@ -115,7 +115,9 @@ def test_each_episode_of_a_log_is_a_match(model_folder, tmp_path):
     dumps.save(path, [line for each in episodes for line in each])
     updates = list(Feed([str(path)], model_folder("hok")).updates())
     assert [update.ended for update in updates] == [True] * 3
-    assert {each.course.match.match_id for each in updates} == {each.match_id for each in kingmaker.read_matches(path)}
+    assert {each.timeline.match.match_id for each in updates} == {
+        each.match_id for each in kingmaker.read_matches(path)
+    }
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -132,7 +134,7 @@ def test_kpl_polls_half_written_repeated_and_out_of_order(preset, model_folder, 
         for written in (text[:300], text) if number % 7 == 0 or number == len(polls) - 1 else ():
             path.write_text(written)
             for update in feed.updates():
-                printed |= {row: update.course.chance[row] for row in update.rows}
+                printed |= {row: update.timeline.chance[row] for row in update.rows}
         path.write_text(text)
     expected = kingmaker.predict(tmp_path, model)
     assert latest(feed).predictions.equals(expected)
@@ -163,8 +165,8 @@ def test_a_riot_timeline_that_is_fetched_again_and_again(v5, model_folder, tmp_p
         if count == 4:
             dumps.save(tmp_path / "99.json", match)
         updates += feed.updates()
-    lengths = [len(update.course.frames) for update in updates]
-    assert not any(update.ended or update.course.match.winner is not None for update in updates[:-2])
+    lengths = [len(update.timeline.frames) for update in updates]
+    assert not any(update.ended or update.timeline.match.winner is not None for update in updates[:-2])
     assert sum(update.ended for update in updates) == 1
     assert capsys.readouterr().err.count("missing_match") == 1
     assert lengths == sorted(lengths)

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.match import Array
-from training.joint.hero_statistics import PHASES, SHARES, STATISTICS, read_shares
-from training.joint.signals import SIGNALS, State, read_signals
-from training.joint.spec import Forecast, JointSpec
-from training.model import Batch
+from kingmaker.pipelines.match.model import Array
+from kingmaker.training.engine.model import Batch
+from kingmaker.training.joint.features import SIGNALS, GameState, read_signals
+from kingmaker.training.joint.hero_statistics import PHASES, SHARES, STATISTICS, read_shares
+from kingmaker.training.joint.spec import Forecast, JointSpec
 
 LATEST = 1.4  # of a typical match's length; the weights change no more after it
 KNOTS = 15  # weights run straight between these many times
@@ -34,7 +34,7 @@ STALE_GAIN = 0.8  # how much of the log-odds still holds when the game has chang
 SIGN = (1.0,) * 5 + (-1.0,) * 5
 
 
-class Roster(NamedTuple):
+class HeroEmbeddings(NamedTuple):
     """What the heroes are worth, each table with the average hero, all zeros, as row 0."""
 
     worth: Tensor  # [tables, heroes + 1, time parts + shares]
@@ -92,28 +92,26 @@ class Additive(nn.Module):
             self.register_buffer(name, values, persistent=name in saved)
 
     @staticmethod
-    def inputs(spec: JointSpec, state: State) -> dict[str, Array]:
+    def inputs(spec: JointSpec, state: GameState) -> dict[str, Array]:
         return {
-            "time": (state.view.t_s / spec.typical_s).astype(np.float32),
-            "freshness": spec.freshness(state.view.column("epoch_day")),
+            "time": (state.arrays.t_s / spec.typical_s).astype(np.float32),
+            "freshness": spec.freshness(state.arrays.column("epoch_day")),
             "signals": read_signals(state, spec.signals),
             "shares": read_shares(state) / np.array(spec.share_spreads, np.float32),
-            **(spec.teams.inputs(state.view) if spec.teams.names else {}),
+            **(spec.teams.inputs(state.arrays) if spec.teams.names else {}),
         }
 
     def forward(self, batch: Batch, statistics: Tensor) -> Forecast:
         time, freshness = batch["time"].clamp(0, LATEST), batch["freshness"]
         gain = self._gain(batch["time"]) * (STALE_GAIN + (1 - STALE_GAIN) * freshness)
-        contributions = (batch["signals"] * self.weights(time)) @ self.members
-        role = {group: part * freshness for group, part in self._role(batch, time, self.roster(statistics)).items()}
+        by_signals = (batch["signals"] * self.weights(time)) @ self.members  # [n, groups]
+        role = {group: part * freshness for group, part in self._role(batch, time, self.embeddings(statistics)).items()}
         if self.strengths is not None:
             lead = (self.strengths.take(batch["team_cells"]) * batch["team_factors"]).sum(1)
             role["teams"] = lead * torch.exp(-TEAM_FADE * time)
-        parts = [
-            part + role[group] if group in role else part
-            for group, part in zip(self.groups, contributions.T, strict=True)
-        ]
-        contributions = torch.stack(parts, 1) * gain[:, None]
+        nothing = torch.zeros_like(time)
+        by_role = torch.stack([role.get(group, nothing) for group in self.groups], 1)  # [n, groups]
+        contributions = (by_signals + by_role) * gain[:, None]
         side_bias = _trend(time) @ self.side * SIDE_SPREAD * gain
         return Forecast(side_bias + contributions.sum(1), side_bias, contributions)
 
@@ -124,20 +122,20 @@ class Additive(nn.Module):
         nearness = (1 - (time[:, None] - knots).abs() * ((KNOTS - 1) / LATEST)).relu()
         return nearness @ torch.where(self.rising, functional.softplus(free, beta=30), free)
 
-    def roster(self, statistics: Tensor) -> Roster:
+    def embeddings(self, statistics: Tensor) -> HeroEmbeddings:
         worth = self.own_worth * self.worth_spreads + statistics[..., 1:].flatten(2) @ (self.style * self.style_spreads)
-        return Roster(*map(self._centred, (worth, self.allies * PAIR_UNIT, self.enemies * PAIR_UNIT)))
+        return HeroEmbeddings(*map(self._centred, (worth, self.allies * PAIR_UNIT, self.enemies * PAIR_UNIT)))
 
     def pairs(self, statistics: Tensor) -> tuple[Tensor, Tensor]:
         """What a hero gains before the game from each team-mate, and against each enemy, in log-odds."""
-        _, allies, enemies = self.roster(statistics)
+        _, allies, enemies = self.embeddings(statistics)
         strengths, weaknesses = enemies.chunk(2, -1)
         beats = strengths @ weaknesses.T
         return (allies * self.signature) @ allies.T * self.temperature, (beats - beats.T) * self.temperature
 
     def power(self, time: Tensor, statistics: Tensor) -> Tensor:
         """Each hero's worth with the game otherwise level, [heroes + 1, times], in log-odds."""
-        worth = self.roster(statistics).worth[-1, :, : len(WORTH_SPREADS)]
+        worth = self.embeddings(statistics).worth[-1, :, : len(WORTH_SPREADS)]
         return worth @ _arc(time.clamp(0, LATEST)).T * self._gain(time)
 
     def narrow(self, timelines: int) -> None:
@@ -150,7 +148,7 @@ class Additive(nn.Module):
         self.worth_spreads[len(WORTH_SPREADS) :] *= ample
         self.worth_spreads[: len(WORTH_SPREADS)] *= 0.45 + 0.55 * ample
 
-    def surprise(self, start: dict[str, Tensor], pair_price: float) -> Tensor:
+    def prior_penalty(self, start: dict[str, Tensor], pair_price: float) -> Tensor:
         """How far the parameters are from their prior's centre, `start` or else 0, as a negative log density.
 
         The price on the embeddings is a nuclear norm: it removes any pattern of pairs that noise could have made.
@@ -163,15 +161,17 @@ class Additive(nn.Module):
     def _gain(self, time: Tensor) -> Tensor:
         return self.temperature * torch.exp(-self.overtime * (time - 1).clamp(0, 1))
 
-    def _role(self, batch: Batch, time: Tensor, roster: Roster) -> dict[str, Tensor]:
-        heroes, rows = batch["heroes"].long(), roster.worth.shape[1]
+    def _role(self, batch: Batch, time: Tensor, embeddings: HeroEmbeddings) -> dict[str, Tensor]:
+        heroes, rows = batch["heroes"].long(), embeddings.worth.shape[1]
         # What each hero's worth is multiplied by, [parts, n, 10].
         factors = torch.cat([_arc(time).T[..., None].expand(-1, -1, 10), batch["shares"].permute(2, 0, 1)])
         places = (heroes + batch["table"][:, None] * rows).view(1, -1).expand(len(factors), -1)
-        worth = (roster.worth.flatten(0, 1).T.gather(1, places).view_as(factors) * factors) @ self.sign
+        picked = embeddings.worth.flatten(0, 1).T.gather(1, places).view_as(factors)
+        worth = (picked * factors) @ self.sign  # [parts, n]
+        # Each side's heroes, multi-hot [2, n, rows]; then the sum over its pairs, [2, n, embedding].
         teams = time.new_zeros(2, len(time), rows).scatter_(2, heroes.view(-1, 2, 5).transpose(0, 1), 1.0)
-        together = (teams @ roster.allies).square() - teams @ roster.allies.square()
-        strengths, weaknesses = (teams @ roster.enemies).chunk(2, 2)
+        together = (teams @ embeddings.allies).square() - teams @ embeddings.allies.square()
+        strengths, weaknesses = (teams @ embeddings.enemies).chunk(2, 2)
         blue, red = together @ self.signature / 2 + (strengths * weaknesses.flip(0)).sum(2)
         pairs = (blue - red) * torch.exp(-PAIR_FADE * time)
         return {"draft": worth[: len(WORTH_SPREADS)].sum(0) + pairs, "heroes": worth[len(WORTH_SPREADS) :].sum(0)}

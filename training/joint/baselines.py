@@ -17,27 +17,27 @@ from scipy.special import expit, softmax
 from torch import Tensor
 from torch.nn import functional
 
-from pipelines.games import GAMES
-from pipelines.match import Array
-from pipelines.schemas import LEAD_STATISTICS, LEADS
-from training.joint.data import Frames
-from training.joint.hero_statistics import read_shares
-from training.joint.metrics import log_losses
-from training.joint.paper import WINDOW, SequenceScore
-from training.joint.signals import GOLD_FLOOR, State
-from training.joint.teams import team_names
-from training.joint.view import View
-from training.loop import fit
-from training.model import Batch, Model, Term
-from training.plan import Plan, Schedule
-from training.stream import Stream
+from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.tables.schemas import LEAD_STATISTICS, LEADS
+from kingmaker.training.engine.loader import Stream
+from kingmaker.training.engine.loop import fit
+from kingmaker.training.engine.model import Batch, LossTerm, Model
+from kingmaker.training.engine.plan import Plan, Schedule
+from kingmaker.training.joint.data import Frames
+from kingmaker.training.joint.features import GOLD_FLOOR, GameState
+from kingmaker.training.joint.frame_arrays import FrameArrays
+from kingmaker.training.joint.hero_statistics import read_shares
+from kingmaker.training.joint.metrics import log_losses
+from kingmaker.training.joint.paper import WINDOW, SequenceScore
+from kingmaker.training.joint.teams import team_names
 
 TEAM_SPREAD = 3.0  # times a hero's
 SVM_FRAMES = 5000  # its cost grows with their square
 
 
 @dataclass(frozen=True)
-class Rows:
+class BaselineInputs:
     """A row for each frame. The first of the `team` features is the gold lead."""
 
     team: Array
@@ -50,50 +50,51 @@ class Rows:
     weights: Array  # summing to the number of matches
 
     @classmethod
-    def of(cls, frames: Frames, game: str, where: Any = None) -> "Rows":
+    def of(cls, frames: Frames, game: str, where: Any = None) -> "BaselineInputs":
         parts, start = [], 0
         for table in frames.files(where=where):
-            view = View(table)
-            match, shares = view.match_numbers[0], read_shares(State(view, GAMES[game]))[..., 0]
+            arrays = FrameArrays(table)
+            match, shares = arrays.match_numbers[0], read_shares(GameState(arrays, GAMES[game]))[..., 0]
             lengths = np.bincount(match)
             weights = np.where(lengths > 1, np.sum(lengths > 1) / max(lengths[lengths > 1].sum(), 1), 1)[match]
-            time, heroes, window = view.t_s[:, None] / 1800, view.heroes.reshape(10, -1).T, view.window(WINDOW) + start
-            wins = view.column("blue_wins")
-            parts.append((_team(view, game), time, heroes, shares, _hashed(view), window, wins, weights))
-            start += len(view)
+            time, heroes, window = (
+                arrays.t_s[:, None] / 1800,
+                arrays.heroes.reshape(10, -1).T,
+                arrays.window(WINDOW) + start,
+            )
+            wins = arrays.column("blue_wins")
+            parts.append((_team(arrays, game), time, heroes, shares, _hashed(arrays), window, wins, weights))
+            start += len(arrays)
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def by_hero(self, known: Array, values: Array | float = 1.0) -> Any:
-        """Sparse [frames, heroes]: each hero's value, negated for red."""
-        return _signed(self.heroes, known, values)
 
 
 def _signed(ids: Array, known: Array, values: Array | float) -> Any:
+    """Sparse [frames, known]: each one's value, negated for red."""
     place = np.minimum(np.searchsorted(known, ids), len(known) - 1)
     signed = np.repeat([1, -1], ids.shape[1] // 2) * values * (known[place] == ids) * (ids >= 0)
     starts = np.arange(0, place.size + 1, ids.shape[1])
     return sparse.csr_array((signed.ravel().astype(np.float32), place.ravel(), starts), (len(place), len(known)))
 
 
-def _hashed(view: View) -> Array:
-    sides = [side.fill_null("").combine_chunks().dictionary_encode() for side in team_names(view)]
+def _hashed(arrays: FrameArrays) -> Array:
+    sides = [side.fill_null("").combine_chunks().dictionary_encode() for side in team_names(arrays)]
     hashes = [[zlib.crc32(name.encode()) if name else -1 for name in side.dictionary.to_pylist()] for side in sides]
     return np.stack([np.array(own)[side.indices] for own, side in zip(hashes, sides, strict=True)], 1)
 
 
-def _team(view: View, game: str) -> Array:
-    columns = [view.column(f"{lead}_{statistic}") for lead in LEADS for statistic in LEAD_STATISTICS]
+def _team(arrays: FrameArrays, game: str) -> Array:
+    columns = [arrays.column(f"{lead}_{statistic}") for lead in LEADS for statistic in LEAD_STATISTICS]
     fields = ("xp", "level", "creeps", "alive", *GAMES[game].objectives)
-    columns += [np.subtract(*view.sides(field)) for field in fields]
-    columns.append(np.subtract(*np.log(view.sides("gold") + GOLD_FLOOR)))
+    columns += [np.subtract(*arrays.sides(field)) for field in fields]
+    columns.append(np.subtract(*np.log(arrays.sides("gold") + GOLD_FLOOR)))
     return np.nan_to_num(np.stack(columns, 1))
 
 
-def _scale(train: Rows) -> Array:
+def _scale(train: BaselineInputs) -> Array:
     return np.maximum(np.sqrt(np.mean(train.team.astype(float) ** 2, 0)), 1e-3)
 
 
-def _ridge(dense: Array, scattered: Any, rows: Rows) -> Callable[[Array, Any], Array]:
+def _ridge(dense: Array, scattered: Any, rows: BaselineInputs) -> Callable[[Array, Any], Array]:
     """Logistic regression with a standard normal prior on each weight. Whitening only speeds the search."""
     weights, count = rows.weights.astype(np.float32), dense.shape[1]
     curvature = (dense.T * weights @ dense).astype(float) / 6
@@ -114,9 +115,9 @@ def _ridge(dense: Array, scattered: Any, rows: Rows) -> Callable[[Array, Any], A
 
 
 def _logistic(
-    train: Rows,
-    validation: Rows,
-    test: Rows,
+    train: BaselineInputs,
+    validation: BaselineInputs,
+    test: BaselineInputs,
     features: slice,
     timed: bool,
     heroes: str | None = None,
@@ -124,13 +125,13 @@ def _logistic(
 ) -> Array:
     scale, known = _scale(train), np.unique(train.heroes)
 
-    def design(rows: Rows) -> tuple[Array, Any]:
+    def design(rows: BaselineInputs) -> tuple[Array, Any]:
         dense = np.column_stack([(rows.team / scale)[:, features], np.ones(len(rows.team))])
         dense = np.hstack([dense, dense * rows.time if timed else rows.time])
         slopes: list[Array | float] = (
             [1.0, rows.time, rows.gold_shares * 4] if heroes == "slopes" else [float(bool(heroes))]
         )
-        columns = [rows.by_hero(known, each) for each in slopes]
+        columns = [_signed(rows.heroes, known, each) for each in slopes]
         columns += [_signed(rows.teams, np.unique(train.teams), TEAM_SPREAD)] if teams else []
         return dense.astype(np.float32), sparse.hstack(columns, "csr")
 
@@ -142,18 +143,22 @@ def _logistic(
     for team, hero in spreads:
         (dense, scattered), *others = [(dense * team, scattered * np.float32(hero)) for dense, scattered in designs]
         candidates.append([*map(_ridge(dense, scattered, train), *zip(*others, strict=True))])
-    trust = softmax([-validation.weights @ log_losses(logits, validation.wins) for logits, _ in candidates])
-    return np.asarray(trust @ [logits for _, logits in candidates])
+    posterior = softmax([-validation.weights @ log_losses(logits, validation.wins) for logits, _ in candidates])
+    return np.asarray(posterior @ [logits for _, logits in candidates])
 
 
-def _lightgbm(train: Rows, validation: Rows, test: Rows, heroes: bool) -> Array:
+def _lightgbm(train: BaselineInputs, validation: BaselineInputs, test: BaselineInputs, heroes: bool) -> Array:
     import lightgbm
 
     known = np.unique(train.heroes)
 
-    def design(rows: Rows) -> Any:
+    def design(rows: BaselineInputs) -> Any:
         dense = np.hstack([rows.team, rows.time]).astype(np.float32)
-        return sparse.csr_matrix(sparse.hstack([sparse.csr_array(dense), rows.by_hero(known)])) if heroes else dense
+        return (
+            sparse.csr_matrix(sparse.hstack([sparse.csr_array(dense), _signed(rows.heroes, known, 1.0)]))
+            if heroes
+            else dense
+        )
 
     # A leaf must span many matches, or the trees learn which match a frame is from.
     leaf = int(np.clip(40 / train.weights.mean(), 1, len(train.wins) // 10 + 1))
@@ -169,11 +174,13 @@ def _lightgbm(train: Rows, validation: Rows, test: Rows, heroes: bool) -> Array:
     return np.asarray(booster.predict(design(test), raw_score=True, num_threads=1))
 
 
-def _windows(train: Rows, rows: Rows) -> Array:
+def _windows(train: BaselineInputs, rows: BaselineInputs) -> Array:
     return np.hstack([rows.team / _scale(train), rows.time]).astype(np.float32)[rows.window]
 
 
-def _svm(train: Rows, validation: Rows, test: Rows, gamma: float | str, cost: float) -> Array:
+def _svm(
+    train: BaselineInputs, validation: BaselineInputs, test: BaselineInputs, gamma: float | str, cost: float
+) -> Array:
     from sklearn.svm import SVC
 
     if len(np.unique(train.wins)) < 2:
@@ -195,12 +202,12 @@ class _Lstm(Model):
     def forward(self, window: Tensor) -> Tensor:
         return self.score(window)
 
-    def losses(self, batch: Batch) -> dict[str, Term]:
+    def losses(self, batch: Batch) -> dict[str, LossTerm]:
         loss = functional.binary_cross_entropy_with_logits(self(batch["window"]), batch["wins"], reduction="sum")
-        return {"log_loss": Term(loss, torch.tensor(len(batch["wins"])))}
+        return {"log_loss": LossTerm(loss, torch.tensor(len(batch["wins"])))}
 
 
-def _lstm(train: Rows, validation: Rows, test: Rows) -> Array:
+def _lstm(train: BaselineInputs, validation: BaselineInputs, test: BaselineInputs) -> Array:
     torch.manual_seed(0)
     streams = [
         Stream.from_columns({"window": _windows(train, rows), "wins": rows.wins}) for rows in (train, validation)
@@ -211,7 +218,9 @@ def _lstm(train: Rows, validation: Rows, test: Rows) -> Array:
         return torch.cat([model(part) for part in torch.from_numpy(_windows(train, test)).split(4096)]).numpy()
 
 
-Baseline = Callable[[Rows, Rows, Rows], Array]  # train, validation and test, to the test's log-odds
+Baseline = Callable[
+    [BaselineInputs, BaselineInputs, BaselineInputs], Array
+]  # train, validation and test, to the test's log-odds
 
 QUICK: dict[str, Baseline] = {
     "gold": partial(_logistic, features=slice(1), timed=True),

@@ -1,7 +1,7 @@
-"""Fitting the joint model's rivals, and scoring all of them on the same frames."""
+"""Fitting the joint model's baselines, and scoring all of them on the same frames."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -10,18 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from pipelines.match import Array
-from pipelines.progress import bar
-from pipelines.splits import match_hash
-from training.joint import baselines
-from training.joint.baselines import Rows
-from training.joint.data import Frames
-from training.joint.metrics import Outcomes
-from training.joint.model import Joint
-from training.joint.planning import calibrated, plan_for
-from training.joint.scoring import Scored, scored
-from training.loop import fit
-from training.task import Request, scheduled
+from kingmaker.pipelines.base.progress import bar
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.tables.splits import match_hash
+from kingmaker.training.engine.loop import fit
+from kingmaker.training.engine.task import Request, scheduled
+from kingmaker.training.joint import baselines
+from kingmaker.training.joint.baselines import BaselineInputs
+from kingmaker.training.joint.data import Frames
+from kingmaker.training.joint.fit import calibrated, make_plan
+from kingmaker.training.joint.metrics import Outcomes, ScoredFrames, scored
+from kingmaker.training.joint.model import Joint
 
 BASELINE_MATCHES = 20_000  # at most, since the baselines hold their frames in memory
 MINUTE_STEP = 2
@@ -58,16 +57,16 @@ def fitted(request: Request, train: Frames, validation: Frames, **settings: Any)
     """A joint model trained in this process, and not registered."""
     torch.manual_seed(request.train.seed)
     request = dataclasses.replace(request, settings=msgspec.structs.replace(request.settings, **settings), start=None)
-    plan = plan_for(request, train, validation)
+    plan = make_plan(request, train, validation)
     plan.schedule = scheduled(plan.schedule, request.train)
     fit(plan)
     return calibrated(plan.model, validation)
 
 
-def rival_logits(
+def baseline_logits(
     request: Request, train: Frames, validation: Frames, test: Frames, names: Sequence[str]
 ) -> dict[str, Array]:
-    """Each named rival's log-odds for the frames of `test`."""
+    """Each named baseline's log-odds for the frames of `test`."""
     minutes = pc.field("t_s").isin(pa.array(range(0, 4 * 3600, 60)))
     train, validation = (
         _at_most(request.game, frames) for frames in (train, validation if validation.match_ids else train)
@@ -75,8 +74,8 @@ def rival_logits(
     known = baselines.QUICK | baselines.SLOW
     # The sequence baselines need every frame. The others learn as much from whole minutes, in half the time.
     every_frame = any(name.startswith(("svm", "lstm")) for name in names)
-    rows = [Rows.of(frames, request.game, None if every_frame else minutes) for frames in (train, validation)]
-    rows.append(Rows.of(test, request.game))
+    rows = [BaselineInputs.of(frames, request.game, None if every_frame else minutes) for frames in (train, validation)]
+    rows.append(BaselineInputs.of(test, request.game))
     logits = {"coin": np.zeros(len(rows[-1].wins))}
     with bar("baselines", len(names), "fits") as progress:
         for name in names:
@@ -88,7 +87,7 @@ def rival_logits(
     return logits
 
 
-def rivals_of(model: Joint, slow: bool) -> list[str]:
+def baselines_of(model: Joint, slow: bool) -> list[str]:
     if model.spec.line_ups_only:
         names = ["logistic_heroes", "logistic_time_teams", *(["lightgbm_heroes", "paper"] if slow else [])]
     else:
@@ -96,8 +95,8 @@ def rivals_of(model: Joint, slow: bool) -> list[str]:
     return [name for name in names if "teams" in model.spec.groups or not name.endswith("teams")]
 
 
-def compare(result: Scored, rivals: dict[str, Array]) -> dict[str, Any]:
-    """The model's figures, with the same for each rival under `baselines`."""
+def compare(result: ScoredFrames, baselines: dict[str, Array]) -> dict[str, Any]:
+    """The model's figures, with the same for each baseline under `baselines`."""
     minute = result.t_s / 60
     phase = np.digitize(minute, PHASES_MIN) - 1
     marks = np.unique(minute[minute % MINUTE_STEP == 0])
@@ -105,23 +104,18 @@ def compare(result: Scored, rivals: dict[str, Array]) -> dict[str, Any]:
         "by_minute": [({"minute": int(mark)}, minute == mark) for mark in marks],
         "by_phase": [({"from_minute": PHASES_MIN[each]}, phase == each) for each in np.unique(phase)],
     }
-    outcomes = _outcomes(result)
-    everyone = {"model": result.logits, **rivals}
-    overall = outcomes(slice(None))
+    everyone = {"model": result.logits, **baselines}
+    overall = Outcomes(result.wins, result.match)
     figures = {name: overall.scores(z) | {"reliability": overall.reliability(z)} for name, z in everyone.items()}
     for title, parts in slices.items():
         for label, rows in parts:
-            part = outcomes(rows)
+            part = Outcomes(result.wins[rows], result.match[rows])
             for name, logits in everyone.items():
                 scores = part.scores(logits[rows], intervals=name in ("model", "gold"))
                 figures[name].setdefault(title, []).append(label | scores)
-    for name, logits in rivals.items():
+    for name, logits in baselines.items():
         figures[name]["model_gain"] = overall.gain(result.logits, logits)
     return figures.pop("model") | {"baselines": figures}
-
-
-def _outcomes(result: Scored) -> Callable[[Any], Outcomes]:
-    return lambda rows: Outcomes(result.wins[rows], result.match[rows])
 
 
 def _at_most(game: str, frames: Frames) -> Frames:

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from pipelines.errors import KingmakerError
-from pipelines.progress import notice
-from pipelines.text_table import text_table
-from training.joint import plots, wording
-from training.joint.comparison import compare, fitted, rival_logits, rivals_of
-from training.joint.data import Frames
-from training.joint.scoring import Scored, scored
-from training.task import Evaluation, Request
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.progress import notice, text_table
+from kingmaker.training.engine.task import Evaluation, Request
+from kingmaker.training.joint import card, plots
+from kingmaker.training.joint.comparison import baseline_logits, baselines_of, compare, fitted
+from kingmaker.training.joint.data import Frames
+from kingmaker.training.joint.metrics import ScoredFrames, scored
 
-CURVE_RIVALS = ("gold", "logistic_time_heroes")
+CURVE_BASELINES = ("gold", "logistic_time_heroes")
 
 
 def cross_validate(request: Request, folds: int, sizes: Sequence[int] = ()) -> Evaluation:
@@ -31,26 +30,26 @@ def cross_validate(request: Request, folds: int, sizes: Sequence[int] = ()) -> E
         figures = _pooled(request, frames, folds, None)
         drawings = {stem: partial(plots.PLOTS[stem], figures) for stem in ("by-minute", "reliability")}
         drawings = {stem: draw for stem, draw in drawings.items() if plots.applies(stem, figures)}
-        return Evaluation(figures, wording.text(figures), wording.markdown(figures), drawings)
+        return Evaluation(figures, card.text(figures), card.markdown(figures), drawings)
     curve = [_pooled(request, frames, folds, size) for size in sorted(sizes)]
-    rivals = [name for name in CURVE_RIVALS if name in curve[0]["baselines"]] or ["coin"]
+    baselines = [name for name in CURVE_BASELINES if name in curve[0]["baselines"]] or ["coin"]
     rows = [
         (
             point["training_matches"],
             point["log_loss"],
             f"{point['accuracy']:.1%}",
-            *(wording.gain_text(point["baselines"][name]["model_gain"]) for name in rivals),
+            *(card.gain_text(point["baselines"][name]["model_gain"]) for name in baselines),
         )
         for point in curve
     ]
-    table = text_table(rows, ("training matches", "log loss", "accuracy", *(f"gain over {name}" for name in rivals)))
+    table = text_table(rows, ("training matches", "log loss", "accuracy", *(f"gain over {name}" for name in baselines)))
     return Evaluation({"curve": curve}, table, plots={"learning-curve": partial(plots.learning_curve, curve)})
 
 
 def _pooled(request: Request, frames: Frames, folds: int, size: int | None) -> dict[str, Any]:
     # Not the hash that deals the hero statistics' folds, of which a training set must have all.
     order = sorted(frames.match_ids, key=lambda match_id: zlib.crc32(f"{match_id}/cross-validation".encode()))
-    results, rivals = [], []
+    results, baselines = [], []
     for fold in range(folds):
         notice(f"Fold {fold + 1} of {folds}" + (f", on {size:,} matches" if size else ""))
         # Each fold starts its training matches elsewhere, so that small ones do not overlap.
@@ -61,11 +60,11 @@ def _pooled(request: Request, frames: Frames, folds: int, size: int | None) -> d
         model = fitted(request, train, validation)
         result = scored(model, test)
         results.append(result._replace(match=result.match * folds + fold, contributions=np.zeros(len(result.t_s))))
-        names = rivals_of(model, request.slow_baselines)
-        names = [name for name in names if name in CURVE_RIVALS or not size]
-        rivals.append(rival_logits(request, train, validation, test, names))
+        names = baselines_of(model, request.slow_baselines)
+        names = [name for name in names if name in CURVE_BASELINES or not size]
+        baselines.append(baseline_logits(request, train, validation, test, names))
     minutes = np.concatenate([result.t_s for result in results]) % 60 == 0
-    pooled = Scored(*(np.concatenate(column)[minutes] for column in zip(*results, strict=True)))
-    names = [name for name in rivals[0] if all(name in fold for fold in rivals)]
-    figures = compare(pooled, {name: np.concatenate([fold[name] for fold in rivals])[minutes] for name in names})
-    return figures | wording.identity(model) | {"folds": folds, "training_matches": len(train.match_ids)}
+    pooled = ScoredFrames(*(np.concatenate(column)[minutes] for column in zip(*results, strict=True)))
+    names = [name for name in baselines[0] if all(name in fold for fold in baselines)]
+    figures = compare(pooled, {name: np.concatenate([fold[name] for fold in baselines])[minutes] for name in names})
+    return figures | card.identity(model) | {"folds": folds, "training_matches": len(train.match_ids)}

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
-from pipelines.match import Array
-from pipelines.schemas import FRAMES
-from training.joint.hero_statistics import fold_of
-from training.joint.model import LATER, inputs
-from training.joint.spec import JointSpec
-from training.joint.view import View
-from training.stream import Stream
-from training.task import Request
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.tables.schemas import FRAMES
+from kingmaker.training.engine.loader import Stream
+from kingmaker.training.engine.task import Request
+from kingmaker.training.joint.frame_arrays import FrameArrays
+from kingmaker.training.joint.hero_statistics import fold_of
+from kingmaker.training.joint.model import LATER, inputs
+from kingmaker.training.joint.spec import JointSpec
 
 LOOK_AHEAD = 0.22  # of a typical match's length
 LASTING = ("heroes", "freshness", "team_cells", "team_factors")  # the inputs that a match never changes
@@ -64,15 +64,17 @@ class Examples:
     look_ahead: bool = False
 
     def __call__(self, frames: pa.Table) -> dict[str, Array]:
-        view = View(frames)
-        columns, match = inputs(self.spec, view), view.match_numbers[0]
+        arrays = FrameArrays(frames)
+        columns, match = inputs(self.spec, arrays), arrays.match_numbers[0]
         if self.look_ahead:
-            moment = match * 2**32 + view.t_s
-            later = np.minimum(np.searchsorted(moment, moment + int(LOOK_AHEAD * self.spec.typical_s)), len(view) - 1)
+            moment = match * 2**32 + arrays.t_s
+            later = np.minimum(np.searchsorted(moment, moment + int(LOOK_AHEAD * self.spec.typical_s)), len(arrays) - 1)
             columns |= {LATER + name: values[later] for name, values in columns.items() if name not in LASTING}
-            goes_on = (match[later] == match) & (view.t_s[later] >= view.t_s + int(LOOK_AHEAD * self.spec.typical_s))
+            goes_on = (match[later] == match) & (
+                arrays.t_s[later] >= arrays.t_s + int(LOOK_AHEAD * self.spec.typical_s)
+            )
             columns["goes_on"] = goes_on.astype(np.float32)
         if self.out_of_fold:
-            columns["table"] = fold_of(view).astype(np.int32)
+            columns["table"] = fold_of(arrays).astype(np.int32)
         weight = np.where(np.bincount(match)[match] > 1, self.frame_weight, 1).astype(np.float32)
-        return columns | {"wins": view.column("blue_wins"), "weight": weight}
+        return columns | {"wins": arrays.column("blue_wins"), "weight": weight}

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from pipelines.heroes import HeroNames
-from pipelines.match import Array
-from training.joint import plots, wording
-from training.joint.comparison import MINUTE_STEP, compare, rival_logits, rivals_of
-from training.joint.data import Frames
-from training.joint.model import Joint
-from training.joint.scoring import Scored, scored
-from training.task import Evaluation, Request
+from kingmaker.pipelines.games.heroes import HeroNames
+from kingmaker.pipelines.match.model import Array
+from kingmaker.training.engine.task import Evaluation, Request
+from kingmaker.training.joint import card, plots
+from kingmaker.training.joint.comparison import MINUTE_STEP, baseline_logits, baselines_of, compare
+from kingmaker.training.joint.data import Frames
+from kingmaker.training.joint.metrics import ScoredFrames, scored
+from kingmaker.training.joint.model import Joint
 
 STRONGEST = 10
 NEGLIGIBLE = 0.02  # log-odds, or half a point of chance: what noise can leave behind
@@ -22,12 +22,12 @@ def evaluate_joint(model: Joint, request: Request, match_ids: list[str]) -> Eval
     frames = Frames.of(request, match_ids)
     result = scored(model, frames)
     train, validation = _fitting_frames(model, request)
-    rivals = {"coin": np.zeros(len(result.logits))}
+    baselines = {"coin": np.zeros(len(result.logits))}
     if train.match_ids:
-        rivals = rival_logits(request, train, validation, frames, rivals_of(model, request.slow_baselines))
+        baselines = baseline_logits(request, train, validation, frames, baselines_of(model, request.slow_baselines))
     names = request.lake.hero_names(request.game, request.hero_list)
-    figures = compare(result, rivals) | {
-        **wording.identity(model),
+    figures = compare(result, baselines) | {
+        **card.identity(model),
         "baseline_training_matches": len(train.match_ids),
         "group_weights": _group_weights(model, result),
         "synergies": _strongest(model, np.triu(model.synergy()), names),
@@ -35,7 +35,7 @@ def evaluate_joint(model: Joint, request: Request, match_ids: list[str]) -> Eval
         "power_curves": _power_curves(model, names),
     }
     drawings = {stem: partial(draw, figures) for stem, draw in plots.PLOTS.items() if plots.applies(stem, figures)}
-    return Evaluation(figures, wording.text(figures), wording.card(model, figures), drawings, wording.summary(figures))
+    return Evaluation(figures, card.text(figures), card.card(model, figures), drawings, card.summary(figures))
 
 
 def _fitting_frames(model: Joint, request: Request) -> tuple[Frames, Frames]:
@@ -46,7 +46,7 @@ def _fitting_frames(model: Joint, request: Request) -> tuple[Frames, Frames]:
     return Frames.of(request, request.match_ids("train")), Frames.of(request, request.match_ids("validation"))
 
 
-def _group_weights(model: Joint, result: Scored) -> list[dict[str, float]]:
+def _group_weights(model: Joint, result: ScoredFrames) -> list[dict[str, float]]:
     """Each group's share of all the absolute contributions, every two minutes."""
     weights = []
     for t_s in np.unique(result.t_s[result.t_s % (MINUTE_STEP * 60) == 0]).tolist():

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pipelines.match import Array
-from training.joint.signals import SIGNALS, State
-from training.joint.view import View
+from kingmaker.pipelines.match.model import Array
+from kingmaker.training.joint.features import SIGNALS, GameState
+from kingmaker.training.joint.frame_arrays import FrameArrays
 
 FOLDS = 5
 PHASE_EDGES = (0.25, 0.6)  # as shares of a typical match's length
@@ -22,13 +22,13 @@ def _for_own_side(blue: Array) -> Array:
     return np.stack([blue, -blue])[:, None]
 
 
-def _lead(name: str) -> Callable[[State], Array]:
+def _lead(name: str) -> Callable[[GameState], Array]:
     return lambda state: _for_own_side(np.subtract(*SIGNALS[name].read(state)))
 
 
 # Each with the number of average matches that it is smoothed with: the noisier, the more.
-STATISTICS: dict[str, tuple[Callable[[State], Array], int]] = {
-    "win_rate": (lambda state: _for_own_side(state.view.column("blue_wins") - 0.5), 200),
+STATISTICS: dict[str, tuple[Callable[[GameState], Array], int]] = {
+    "win_rate": (lambda state: _for_own_side(state.arrays.column("blue_wins") - 0.5), 200),
     "gold_share": (lambda state: state.share("gold"), 10),
     "xp_share": (lambda state: state.share("xp", SHARES["xp"]), 10),
     "creep_share": (lambda state: state.share("creeps", SHARES["creeps"]), 10),
@@ -43,19 +43,19 @@ STATISTICS: dict[str, tuple[Callable[[State], Array], int]] = {
 }
 
 
-def fold_of(view: View) -> Array:
-    numbers, match_ids = view.match_numbers
+def fold_of(arrays: FrameArrays) -> Array:
+    numbers, match_ids = arrays.match_numbers
     return np.array([zlib.crc32(match_id.encode()) % FOLDS for match_id in match_ids], np.int64)[numbers]
 
 
-def read_shares(state: State) -> Array:
+def read_shares(state: GameState) -> Array:
     """float32 [frames, 10, shares], and 0 where unknown."""
     with np.errstate(all="ignore"):
         shares = np.stack([state.share(field, floor) for field, floor in SHARES.items()])
     return np.ascontiguousarray(np.nan_to_num(shares).clip(-1, 4).reshape(len(SHARES), 10, -1).T)
 
 
-class HeroTally:
+class HeroStatistics:
     """Sums over any number of batches of whole matches."""
 
     def __init__(self, heroes: int, typical_s: float) -> None:
@@ -63,12 +63,12 @@ class HeroTally:
         self.shape = (FOLDS, heroes + 1, PHASES)
         self.sums, self.matches = np.zeros((2, len(STATISTICS), *self.shape))
 
-    def add(self, state: State, hero_rows: Array) -> None:
+    def add(self, state: GameState, hero_rows: Array) -> None:
         """`hero_rows` is [2, 5, frames]. Each match counts once in each phase that it reaches."""
-        phase = np.digitize(state.view.t_s / self.typical_s, PHASE_EDGES)
-        spell = state.view.match_numbers[0] * PHASES + phase
+        phase = np.digitize(state.arrays.t_s / self.typical_s, PHASE_EDGES)
+        spell = state.arrays.match_numbers[0] * PHASES + phase
         weights = np.broadcast_to(1 / np.bincount(spell)[spell], hero_rows.shape)
-        cells = (fold_of(state.view) * self.shape[1] + hero_rows) * PHASES + phase
+        cells = (fold_of(state.arrays) * self.shape[1] + hero_rows) * PHASES + phase
         for sums, matches, (read, _) in zip(self.sums, self.matches, STATISTICS.values(), strict=True):
             with np.errstate(all="ignore"):
                 values = np.broadcast_to(read(state), hero_rows.shape)

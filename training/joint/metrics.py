@@ -1,17 +1,44 @@
 """Scores of win probabilities. Intervals come from resampling whole matches, whose frames share one result."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from pipelines.match import Array
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.match.model import Array
+from kingmaker.training.joint.data import Frames
+from kingmaker.training.joint.frame_arrays import FrameArrays
+from kingmaker.training.joint.model import Joint
 
 RESAMPLES = 400
 BINS = 10
 AUC_BINS = 500  # for the interval alone
+
+
+class ScoredFrames(NamedTuple):
+    """A row for each frame, in the order of `Frames.files`."""
+
+    match: Array  # its place in `Frames.match_ids`
+    t_s: Array
+    wins: Array
+    logits: Array
+    contributions: Array  # [frames, groups]
+
+
+def scored(model: Joint, frames: Frames) -> ScoredFrames:
+    parts, known = [], np.array(frames.match_ids)
+    for table in frames.files():
+        arrays, forecast = FrameArrays(table), model.forecast(table)
+        numbers, match_ids = arrays.match_numbers
+        match = np.searchsorted(known, match_ids)[numbers]
+        logits, contributions = forecast.logit.numpy(), forecast.contributions.float().numpy()
+        parts.append((match, arrays.t_s, arrays.column("blue_wins"), logits, contributions))
+    if not parts:
+        raise KingmakerError("none of these matches has a winner, so there is nothing to score")
+    return ScoredFrames(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def log_losses(logits: Array, wins: Array) -> Array:

@@ -10,18 +10,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipelines.errors import KingmakerError
-from pipelines.games import GAMES
-from pipelines.match import TEAM_SIZES, Array
-from pipelines.schemas import slot_columns
-from training.joint.additive import Additive
-from training.joint.hero_statistics import PHASES, STATISTICS
-from training.joint.paper import Paper
-from training.joint.signals import State
-from training.joint.spec import Forecast, JointSpec
-from training.joint.view import View
-from training.model import Batch, Model, Term
-from training.stream import tensors
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.match.model import TEAM_SIZES, Array
+from kingmaker.pipelines.tables.schemas import slot_columns
+from kingmaker.training.engine.loader import tensors
+from kingmaker.training.engine.model import Batch, LossTerm, Model
+from kingmaker.training.joint.additive import Additive
+from kingmaker.training.joint.features import GameState
+from kingmaker.training.joint.frame_arrays import FrameArrays
+from kingmaker.training.joint.hero_statistics import PHASES, STATISTICS
+from kingmaker.training.joint.paper import Paper
+from kingmaker.training.joint.spec import Forecast, JointSpec
 
 NETWORKS: dict[str, type[Additive | Paper]] = {"default": Additive, "paper": Paper}
 LATER = "later_"  # prefixes the inputs of a later frame of the same match
@@ -38,10 +38,10 @@ class Prior:
     start: dict[str, Tensor] = field(default_factory=dict)  # the parameters that fine-tuning starts from
 
 
-def inputs(spec: JointSpec, view: View) -> dict[str, Array]:
+def inputs(spec: JointSpec, arrays: FrameArrays) -> dict[str, Array]:
     """A row for each frame."""
-    state = State(view, GAMES[spec.game], spec.gold_at(view.t_s))
-    heroes = np.ascontiguousarray(spec.rows_of(view.heroes).reshape(10, -1).T, np.int32)
+    state = GameState(arrays, GAMES[spec.game], spec.gold_at(arrays.t_s))
+    heroes = np.ascontiguousarray(spec.rows_of(arrays.heroes).reshape(10, -1).T, np.int32)
     return NETWORKS[spec.preset].inputs(spec, state) | {"heroes": heroes}
 
 
@@ -65,7 +65,7 @@ class Joint(Model):
             return self.network(batch, self.fold_statistics)
         return self.network(batch | {"table": torch.zeros_like(batch["heroes"][:, 0])}, self.statistics[None])
 
-    def losses(self, batch: Batch) -> dict[str, Term]:
+    def losses(self, batch: Batch) -> dict[str, LossTerm]:
         logit, wins, weight = self(batch).logit.float(), batch["wins"], batch["weight"]
         target = wins
         if f"{LATER}time" in batch:
@@ -75,19 +75,19 @@ class Joint(Model):
             target = torch.lerp(wins, later.logit.float().sigmoid(), self.prior.look_ahead * batch["goes_on"])
         loss = functional.binary_cross_entropy_with_logits(logit, target, weight, reduction="sum")
         right = ((logit > 0) == (wins > 0.5)) * weight
-        return {"log_loss": Term(loss, weight.sum()), "accuracy": Term(right.sum(), weight.sum(), 0.0)}
+        return {"log_loss": LossTerm(loss, weight.sum()), "accuracy": LossTerm(right.sum(), weight.sum(), 0.0)}
 
     def penalty(self) -> Tensor | float:
         if not isinstance(self.network, Additive):
             return 0.0
         start = {name: values.to(self.statistics.device) for name, values in self.prior.start.items()}
-        return self.network.surprise(start, self.prior.pair_price) / self.prior.evidence
+        return self.network.prior_penalty(start, self.prior.pair_price) / self.prior.evidence
 
     @torch.inference_mode()
     def forecast(self, frames: pa.Table) -> Forecast:
         """For every frame, in float64. A model of line-ups alone keeps to what it said before the game."""
         self._refuse_other_games(frames)
-        columns = inputs(self.spec, View(frames))
+        columns = inputs(self.spec, FrameArrays(frames))
         if self.spec.line_ups_only:
             columns["time"] = np.zeros_like(columns["time"])
         chunks = [

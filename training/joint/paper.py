@@ -4,12 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pipelines.match import Array
-from pipelines.schemas import LEAD_STATISTICS, LEADS
-from training.joint.hero_statistics import PHASE_EDGES
-from training.joint.signals import GOLD_FLOOR, State
-from training.joint.spec import Forecast, JointSpec
-from training.model import Batch
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.tables.schemas import LEAD_STATISTICS, LEADS
+from kingmaker.training.engine.model import Batch
+from kingmaker.training.joint.features import GOLD_FLOOR, GameState
+from kingmaker.training.joint.hero_statistics import PHASE_EDGES
+from kingmaker.training.joint.spec import Forecast, JointSpec
 
 WINDOW = 4
 
@@ -49,15 +49,15 @@ class Paper(nn.Module):
         self.by_time = nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, len(self.leads) + 2))
 
     @staticmethod
-    def inputs(spec: JointSpec, state: State) -> dict[str, Array]:
-        view, rows = state.view, state.view.window(WINDOW)
+    def inputs(spec: JointSpec, state: GameState) -> dict[str, Array]:
+        arrays, rows = state.arrays, state.arrays.window(WINDOW)
         units = {"gold": (max(spec.typical_gold) + GOLD_FLOOR) / 20, "kills": 8, "towers": 3}
         leads = np.array(
-            [[view.column(f"{lead}_{name}") / units[lead] for name in LEAD_STATISTICS] for lead in _leads(spec)],
+            [[arrays.column(f"{lead}_{name}") / units[lead] for name in LEAD_STATISTICS] for lead in _leads(spec)],
             np.float32,
-        ).reshape(-1, len(LEAD_STATISTICS), len(view))
+        ).reshape(-1, len(LEAD_STATISTICS), len(arrays))
         return {
-            "time": (view.t_s / spec.typical_s).astype(np.float32)[rows],
+            "time": (arrays.t_s / spec.typical_s).astype(np.float32)[rows],
             "leads": np.ascontiguousarray(np.nan_to_num(leads)[:, :, rows].transpose(2, 0, 3, 1)),
             "known": np.ascontiguousarray(np.isfinite(leads[:, 0]).T),
         }
@@ -69,7 +69,8 @@ class Paper(nn.Module):
         if not self.has_role:
             role = role * 0 + 0.5
         weights, parts = self.weights(time[:, -1], known)
-        terms = combine(torch.stack(scores, 1).sigmoid() if scores else weights, weights, role, parts)
+        chances = torch.stack(scores, 1).sigmoid() if scores else weights  # [n, groups], of which there may be none
+        terms = combine(chances, weights, role, parts)  # [n, groups + 1]
         logit = terms.sum(1).logit(eps=1e-6)
         if self.has_role:
             return Forecast(logit, torch.zeros_like(logit), terms)

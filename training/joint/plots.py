@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from training.joint.comparison import TITLES
+from kingmaker.training.joint.comparison import TITLES
 
 Figures = dict[str, Any]
 FEW_MATCHES = 0.04  # of those that start; later minutes are not drawn
-RIVALS = {"gold": "#e69f00", "lightgbm": "#009e73", "logistic_time_heroes": "#cc79a7", "paper": "#777777"}
+BASELINES = {"gold": "#e69f00", "lightgbm": "#009e73", "logistic_time_heroes": "#cc79a7", "paper": "#777777"}
 OURS = "#0072b2"
 
 
@@ -33,13 +33,13 @@ def _panels(count: int, width: float = 5.5) -> tuple[Figure, list[Axes]]:
     return figure, panels
 
 
-def _well_attended(rows: list[Figures]) -> list[Figures]:
+def _with_enough_matches(rows: list[Figures]) -> list[Figures]:
     return [row for row in rows if row["matches"] >= FEW_MATCHES * rows[1]["matches"]]
 
 
-def _contenders(figures: Figures) -> list[tuple[str, str, Figures]]:
-    rivals = figures["baselines"]
-    shown = [(TITLES[name], colour, rivals[name]) for name, colour in RIVALS.items() if name in rivals]
+def _series(figures: Figures) -> list[tuple[str, str, Figures]]:
+    baselines = figures["baselines"]
+    shown = [(TITLES[name], colour, baselines[name]) for name, colour in BASELINES.items() if name in baselines]
     return [*shown, (TITLES["model"], OURS, figures)]
 
 
@@ -51,8 +51,8 @@ def _label(name: str, hero: int) -> str:
 def by_minute(figures: Figures) -> Figure:
     figure, panels = _panels(2)
     for panel, key in zip(panels, ("log_loss", "accuracy"), strict=True):
-        for title, colour, scores in _contenders(figures):
-            rows = _well_attended(scores["by_minute"])
+        for title, colour, scores in _series(figures):
+            rows = _with_enough_matches(scores["by_minute"])
             minutes = [row["minute"] for row in rows]
             panel.plot(minutes, [row[key] for row in rows], color=colour, label=title, lw=2 if colour == OURS else 1.2)
         low, high = np.array([row["intervals"][key] for row in rows]).T
@@ -66,7 +66,7 @@ def by_minute(figures: Figures) -> Figure:
 def reliability(figures: Figures) -> Figure:
     figure, (panel,) = _panels(1, 4.5)
     panel.plot([0, 1], [0, 1], color="black", lw=0.6)
-    for title, colour, scores in _contenders(figures):
+    for title, colour, scores in _series(figures):
         points = np.array([(row["predicted"], row["won"]) for row in scores["reliability"]])
         panel.plot(*points.T, "o-", color=colour, label=title, ms=3, lw=2 if colour == OURS else 1)
     panel.set(xlabel="blue's predicted chance", ylabel="share that blue won")
@@ -76,7 +76,7 @@ def reliability(figures: Figures) -> Figure:
 
 def group_weights(figures: Figures) -> Figure:
     figure, (panel,) = _panels(1, 7)
-    rows, groups = _well_attended(figures["group_weights"]), figures["groups"]
+    rows, groups = _with_enough_matches(figures["group_weights"]), figures["groups"]
     panel.stackplot([row["minute"] for row in rows], [[row[group] for row in rows] for group in groups], labels=groups)
     panel.set(xlabel="minute", ylabel="share of the contributions", xmargin=0, ylim=(0, 1))
     panel.yaxis.set_major_formatter(PercentFormatter(1, 0))
@@ -109,7 +109,7 @@ def power_curves(figures: Figures) -> Figure:
 def learning_curve(curve: list[Figures]) -> Figure:
     figure, (panel,) = _panels(1, 6)
     sizes = [point["training_matches"] for point in curve]
-    for points in zip(*map(_contenders, curve), strict=False):
+    for points in zip(*map(_series, curve), strict=False):
         title, colour, _ = points[0]
         panel.plot(sizes, [scores["log_loss"] for *_, scores in points], "o-", color=colour, label=title, ms=4)
     panel.set(xscale="log", xlabel="training matches", ylabel="log loss")

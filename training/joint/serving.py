@@ -7,12 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.errors import KingmakerError
-from pipelines.frames import frames
-from pipelines.reading import read_documents
-from pipelines.schemas import FRAME_MEASURES, FRAMES, side_columns, slot_columns
-from training.joint.model import Joint
-from training.tracking import import_mlflow
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.ingest.reading import read_documents
+from kingmaker.pipelines.tables.frames import frames
+from kingmaker.pipelines.tables.schemas import FRAME_MEASURES, FRAMES, side_columns, slot_columns
+from kingmaker.training.joint.model import Joint
+from kingmaker.training.registry.tracking import import_mlflow
 
 _TEXT = ("game", "mode", "match_id", *side_columns("team"))
 _WHOLE = ("t_s", *slot_columns("hero"))

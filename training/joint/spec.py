@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from pipelines.match import Array
-from training.joint.teams import Teams
-from training.model import Spec
+from kingmaker.pipelines.match.model import Array
+from kingmaker.training.engine.model import Spec
+from kingmaker.training.joint.teams import Teams
 
 GOLD_STEP_S = 120
 STALE_DAYS = 730  # over which patches wear away what was learnt of the heroes

@@ -1,20 +1,19 @@
 """The joint model, as `train`, `evaluate` and the registry use it."""
 
-from collections.abc import Sequence
 from typing import cast
 
-from training.joint.data import Frames
-from training.joint.metrics import log_losses
-from training.joint.model import Joint
-from training.joint.planning import calibrated, plan_for
-from training.joint.scoring import scored
-from training.model import Model
-from training.plan import Plan
-from training.task import Evaluation, Request
+from kingmaker.training.engine.model import Model
+from kingmaker.training.engine.plan import Plan
+from kingmaker.training.engine.task import Evaluation, Request
+from kingmaker.training.joint.data import Frames
+from kingmaker.training.joint.evaluation import evaluate_joint
+from kingmaker.training.joint.fit import calibrated, make_plan
+from kingmaker.training.joint.metrics import log_losses, scored
+from kingmaker.training.joint.model import Joint
 
 
 def prepare(request: Request) -> Plan:
-    return plan_for(request, *(Frames.of(request, request.match_ids(split)) for split in ("train", "validation")))
+    return make_plan(request, *(Frames.of(request, request.match_ids(split)) for split in ("train", "validation")))
 
 
 def calibrate(plan: Plan, request: Request) -> None:
@@ -27,12 +26,4 @@ def score(model: Model, request: Request, match_ids: list[str]) -> float:
 
 
 def evaluate(model: Model, request: Request, match_ids: list[str] | None) -> Evaluation:
-    from training.joint.evaluation import evaluate_joint
-
     return evaluate_joint(cast(Joint, model), request, match_ids or [])
-
-
-def cross_validate(request: Request, folds: int, sizes: Sequence[int] = ()) -> Evaluation:
-    from training.joint import cross_validation
-
-    return cross_validation.cross_validate(request, folds, sizes)

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.match import Array
-from pipelines.schemas import side_columns
-from training.joint.view import View
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.tables.schemas import side_columns
+from kingmaker.training.joint.frame_arrays import FrameArrays
 
 CLOCKS = ((730, 0.3), (120, 0.25))  # days between values, and a value's prior spread in log-odds
 FEWEST_MATCHES, MOST_TEAMS = 3, 2000
@@ -42,11 +42,11 @@ class Teams:
         first = self.first_day if self.names else min(known, default=0)
         return Teams((*self.names, *new), first, max([self.last_day, first, *known])) if self.names or new else self
 
-    def inputs(self, view: View) -> dict[str, Array]:
+    def inputs(self, arrays: FrameArrays) -> dict[str, Array]:
         """The table's cells that bear on each frame, and their factors, both [frames, 8]. With no date, the latest."""
         names = pa.array(self.names, pa.string())
-        rows = np.stack([pc.index_in(side, names).fill_null(-1).to_numpy() + 1 for side in team_names(view)], 1)
-        elapsed = np.nan_to_num(view.column("epoch_day"), nan=self.last_day).clip(-1e6, 1e6) - self.first_day
+        rows = np.stack([pc.index_in(side, names).fill_null(-1).to_numpy() + 1 for side in team_names(arrays)], 1)
+        elapsed = np.nan_to_num(arrays.column("epoch_day"), nan=self.last_day).clip(-1e6, 1e6) - self.first_day
         periods, spreads = np.array(CLOCKS).T[:, :, None]
         position = elapsed[:, None, None] / periods
         dates = np.floor(position).astype(np.int64) + np.arange(2)
@@ -57,7 +57,7 @@ class Teams:
         return {"team_cells": cells.reshape(-1, 8), "team_factors": signed.reshape(-1, 8).astype(np.float32)}
 
 
-def team_names(view: View) -> list[pa.ChunkedArray]:
+def team_names(arrays: FrameArrays) -> list[pa.ChunkedArray]:
     """Blue's and red's, without regard to case or to the way that a letter is encoded."""
-    plain = (pc.utf8_normalize(view.text(name), "NFKD") for name in side_columns("team"))
+    plain = (pc.utf8_normalize(arrays.text(name), "NFKD") for name in side_columns("team"))
     return [pc.utf8_lower(pc.utf8_trim_whitespace(names)) for names in plain]

@@ -5,17 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipelines.errors import KingmakerError
-from pipelines.games import game_named
-from pipelines.match import RED, Array, Ticks
-from pipelines.samples.layout import HEROES, Observations
-from pipelines.samples.observer import LineUps, Observer
-from pipelines.scenes import ATTACK, observed_ticks
-from pipelines.ticks import ACTIONS, COOLDOWNS, HERO
-from training.policy.choice import CHOICES, Choice, Choose
-from training.policy.model import Policy
-
-__all__ = ["Agent", "Decisions", "LineUps"]
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.games import game_named
+from kingmaker.pipelines.match.model import RED, Array, Ticks
+from kingmaker.pipelines.match.scenes import observed_ticks
+from kingmaker.pipelines.match.ticks import ACTIONS, ATTACK, COOLDOWNS, HERO
+from kingmaker.pipelines.tables.samples.layout import HEROES, Observations
+from kingmaker.pipelines.tables.samples.observer import LineUps, Observer
+from kingmaker.training.policy.choice import CHOICES, Choice, Choose
+from kingmaker.training.policy.model import Policy
 
 CHUNK = 512  # decisions at a time, so that the network's tensors stay in the CPU's cache
 FEW_SEATS = 32  # up to here, the compiled graph is the faster
@@ -26,16 +24,16 @@ class Decisions(NamedTuple):
 
     match: Array
     unit: Array
-    action: Array  # an index of `pipelines.ticks.ACTIONS`
+    action: Array  # an index of `pipelines.match.ticks.ACTIONS`
     target: Array  # a unit, or -1
-    target_kind: Array  # an index of `pipelines.ticks.KINDS`, or -1
+    target_kind: Array  # an index of `pipelines.match.ticks.KINDS`, or -1
     x: Array
     y: Array
     dx: Array  # with dy, a unit vector
     dy: Array
 
 
-class _View(NamedTuple):
+class _Observed(NamedTuple):
     """What the controlled heroes saw at one tick."""
 
     t_ms: int
@@ -66,7 +64,7 @@ class Agent:
         self._units, self._controlled = np.asarray(line_ups.units), np.asarray(controlled, bool)
         self._temperature, self._random = temperature, np.random.default_rng(seed)
         self._observer = Observer(self._game, line_ups)
-        self._views: deque[_View] = deque()
+        self._views: deque[_Observed] = deque()
         choice = Choice(policy, corrected).eval()
         self._choose: Choose = choice.eagerly
         if 0 < self._controlled.sum() <= FEW_SEATS and not brief:
@@ -81,7 +79,7 @@ class Agent:
         rows = np.flatnonzero((ticks["kind"] == HERO) & (ticks["hp"] > 0))
         mine = (self._units[match[rows]] == ticks["unit"][rows, None]) & self._controlled[match[rows]]
         rows, seats = rows[mine.any(1)], (match[rows] * HEROES + mine.argmax(1))[mine.any(1)]
-        view = self._delayed(_View(int(times[0]), seats, *self._observer.observe(ticks, rows)))
+        view = self._delayed(_Observed(int(times[0]), seats, *self._observer.observe(ticks, rows)))
         if "action" not in ticks:  # a hero that has just risen does `none`, action 0, until it has seen so
             unaimed = np.full(len(seats), -1)
             self._observer.record(seats // HEROES, seats % HEROES, np.zeros_like(unaimed), unaimed, unaimed)
@@ -108,7 +106,7 @@ class Agent:
         self._observer.observe(ticks, np.empty(0, int))
         self._views.clear()
 
-    def _delayed(self, newest: _View) -> _View:
+    def _delayed(self, newest: _Observed) -> _Observed:
         self._views.append(newest)
         for _ in range(observed_ticks(np.array([view.t_ms for view in self._views]), self._policy.spec.delay_ms)[-1]):
             self._views.popleft()

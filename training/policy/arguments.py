@@ -6,8 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pipelines.samples.layout import AIM_CELLS, BODY, CANDIDATE_KINDS, DIRECTIONS, OWN_FEATURES, TARGET_KINDS
-from pipelines.ticks import ACTIONS
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples import layout
+from kingmaker.pipelines.tables.samples.layout import AIM_CELLS, BODY, DIRECTIONS, OWN_FEATURES
 
 IMPOSSIBLE = -1e4  # a logit; finite, so that a row with nothing possible gives no NaN
 # The actions from `move` to `heal` each have a head.
@@ -67,7 +68,7 @@ class ArgumentHeads(nn.Module):
 
     def __init__(self, trunk: int, key: int) -> None:
         super().__init__()
-        self.parts = (len(TARGET_KINDS), key, DIRECTIONS, (len(BEARINGS) // 2 + 1) * 4, 2, 1)
+        self.parts = (len(layout.TARGET_KINDS), key, DIRECTIONS, (len(BEARINGS) // 2 + 1) * 4, 2, 1)
         self.heads = nn.Linear(trunk, (LAST - FIRST + 1) * sum(self.parts))
         self.register_buffer("compass", compass(), persistent=False)
         # In the units of a body's offset: the view's edge is at 2.
@@ -76,14 +77,15 @@ class ArgumentHeads(nn.Module):
     def forward(self, situation: Situation, actions: Tensor) -> Arguments:
         """`actions` is long [batch, n]. Every head is computed, so all are in the graph whatever the batch holds."""
         hidden, keys, bodies, own = situation
-        every = self.heads(hidden).float().unflatten(1, (LAST - FIRST + 1, -1))
+        every = self.heads(hidden).float().unflatten(1, (LAST - FIRST + 1, -1))  # [batch, heads, parts]
         head = (actions.clamp(FIRST, LAST) - FIRST)[..., None].expand(-1, -1, every.shape[2])
-        kind, query, free, gains, shift, sharpness = every.gather(1, head).split(self.parts, 2)
-        scores = (query[:, :, None] * keys[:, None]).sum(3).masked_fill(bodies[:, None, :, PRESENT] == 0, IMPOSSIBLE)
-        attended = (scores.softmax(2)[..., None] * bodies[:, None, :, OFFSET : TOWARDS + 2]).sum(2)
+        kind, query, free, gains, shift, inverse_temperature = every.gather(1, head).split(self.parts, 2)
+        scores = (query[:, :, None] * keys[:, None]).sum(3)  # [batch, n, bodies]
+        scores = scores.masked_fill(bodies[:, None, :, PRESENT] == 0, IMPOSSIBLE)
+        attended = (scores.softmax(2)[..., None] * bodies[:, None, :, OFFSET : TOWARDS + 2]).sum(2)  # [batch, n, 4]
         bearings = own[:, None, BEARINGS].expand(-1, actions.shape[1], -1)
         bearings = unit_vectors(torch.cat([bearings, attended[..., 2:]], 2).unflatten(2, (-1, 2)))
-        direction = free + (gains[..., None] * kernels(bearings, self.compass)).sum(2)
+        direction = free + (gains[..., None] * kernels(bearings, self.compass)).sum(2)  # [batch, n, DIRECTIONS]
         centre = attended[..., :2] + 0.1 * shift
-        aim_axes = -(self.grid - centre[..., None]).abs() * (sharpness + 1).clamp(max=4).exp()[..., None]
-        return Arguments(kind, scores[..., : len(CANDIDATE_KINDS)], direction, aim_axes)
+        aim_axes = -(self.grid - centre[..., None]).abs() * (inverse_temperature + 1).clamp(max=4).exp()[..., None]
+        return Arguments(kind, scores[..., : len(layout.CANDIDATE_KINDS)], direction, aim_axes)

@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from pipelines.match import Array
-from pipelines.samples import layout
-from pipelines.samples.labels import cell, direction
-from pipelines.samples.layout import CANDIDATE_KINDS, OWN_FEATURES, TARGET_KINDS, Observations
-from pipelines.samples.packing import unpack
-from pipelines.ticks import ACTIONS
-from training.policy import batches
-from training.policy.batches import HEADS
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples import layout
+from kingmaker.pipelines.tables.samples.labels import cell, direction
+from kingmaker.pipelines.tables.samples.layout import CANDIDATE_KINDS, OWN_FEATURES, TARGET_KINDS, Observations
+from kingmaker.pipelines.tables.samples.packing import unpack
+from kingmaker.training.policy import features
+from kingmaker.training.policy.features import HEADS
 
 SMOOTHINGS = (0.3, 1, 3, 10, 30, 100, 300, 1000)  # how many rows the overall frequencies count for
 # What the hero was last seen doing, and how many values each has, with one for "nothing yet".
@@ -24,15 +24,15 @@ HABITS = {"action": len(ACTIONS) + 1, "target": len(TARGET_KINDS) + 1, "heading"
 
 
 @dataclass
-class Seen:
+class SampleArrays:
     """Samples in memory, as the baselines read them."""
 
     observations: Observations
     labels: dict[str, Array]
 
     @classmethod
-    def of(cls, table: pa.Table) -> "Seen":
-        return cls(unpack(batches.decode(table)), batches.labels(table))
+    def of(cls, table: pa.Table) -> "SampleArrays":
+        return cls(unpack(features.decode(table)), features.labels(table))
 
     @cached_property
     def habits(self) -> dict[str, Array]:
@@ -64,27 +64,27 @@ class Seen:
 
 
 # Gives the probabilities [rows, classes] of one head.
-Baseline = Callable[[Seen, str], Array]
+Baseline = Callable[[SampleArrays, str], Array]
 
 
-def _frequencies(train: Seen, head: str) -> Array:
+def _frequencies(train: SampleArrays, head: str) -> Array:
     rows, weights = train.weights(head)
     counts = np.bincount(train.labels[head][rows], weights, HEADS[head]) + 0.5
     return counts / counts.sum()
 
 
-def frequencies(train: Seen, validation: Seen) -> Baseline:
+def frequencies(train: SampleArrays, validation: SampleArrays) -> Baseline:
     tables = {head: _frequencies(train, head) for head in HEADS}
     return lambda seen, head: np.broadcast_to(tables[head], (len(seen.labels[head]), HEADS[head]))
 
 
-def persistence(train: Seen, validation: Seen) -> Baseline:
+def persistence(train: SampleArrays, validation: SampleArrays) -> Baseline:
     """A smoothed count table for each head, over whichever habit and smoothing does best on the validation rows."""
     chosen = {head: _best_table(train, validation, head) for head in HEADS}
     return lambda seen, head: chosen[head][1][seen.habits[chosen[head][0]]]
 
 
-def _best_table(train: Seen, validation: Seen, head: str) -> tuple[str, Array]:
+def _best_table(train: SampleArrays, validation: SampleArrays, head: str) -> tuple[str, Array]:
     rows, weights = train.weights(head)
     prior, size = _frequencies(train, head), HEADS[head]
     judge, smoothings = (validation, SMOOTHINGS) if (validation.labels[head] >= 0).any() else (train, (30,))
@@ -101,7 +101,7 @@ def _best_table(train: Seen, validation: Seen, head: str) -> tuple[str, Array]:
     return best
 
 
-def lightgbm(train: Seen, validation: Seen) -> Baseline:
+def lightgbm(train: SampleArrays, validation: SampleArrays) -> Baseline:
     """Boosted trees on the vector features, stopped early on the validation rows."""
     vectors = _vectors(train)
     varied = np.flatnonzero((vectors != vectors[:1]).any(0))
@@ -109,7 +109,7 @@ def lightgbm(train: Seen, validation: Seen) -> Baseline:
     return lambda seen, head: fitted[head](seen)
 
 
-def _vectors(seen: Seen) -> Array:
+def _vectors(seen: SampleArrays) -> Array:
     line_up, heroes, nearby, own, _ = seen.observations
     return np.hstack(
         [line_up[:, :1], *(each.reshape(len(each), math.prod(each.shape[1:])) for each in (heroes, nearby, own))],
@@ -117,7 +117,9 @@ def _vectors(seen: Seen) -> Array:
     )
 
 
-def _boosted(train: Seen, validation: Seen, head: str, varied: Array) -> Callable[[Seen], Array]:
+def _boosted(
+    train: SampleArrays, validation: SampleArrays, head: str, varied: Array
+) -> Callable[[SampleArrays], Array]:
     import lightgbm as lgb
 
     prior = _frequencies(train, head)
@@ -128,11 +130,11 @@ def _boosted(train: Seen, validation: Seen, head: str, varied: Array) -> Callabl
     group = np.where(common, common.cumsum(), 0)
     start = np.maximum(np.bincount(group, prior), 1e-9)
 
-    def inputs(seen: Seen) -> Array:
-        given = [seen.labels[name] for name in batches.GIVEN.get(head, ())]
+    def inputs(seen: SampleArrays) -> Array:
+        given = [seen.labels[name] for name in features.GIVEN.get(head, ())]
         return np.column_stack([_vectors(seen)[:, varied], *given]).astype(np.float32)
 
-    def dataset(seen: Seen) -> lgb.Dataset:
+    def dataset(seen: SampleArrays) -> lgb.Dataset:
         rows, weights = seen.weights(head)
         scores = np.tile(np.log(start), (len(rows), 1))
         return lgb.Dataset(inputs(seen)[rows], group[seen.labels[head][rows]], weight=weights, init_score=scores)
@@ -148,7 +150,7 @@ def _boosted(train: Seen, validation: Seen, head: str, varied: Array) -> Callabl
     else:
         booster = lgb.train(settings, dataset(train), 40)
 
-    def predict(seen: Seen) -> Array:
+    def predict(seen: SampleArrays) -> Array:
         odds = np.exp(booster.predict(inputs(seen), raw_score=True)) * start
         return (odds / odds.sum(1, keepdims=True) / start)[:, group] * prior
 

@@ -9,15 +9,16 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from pipelines.match import Array
-from pipelines.samples.layout import AIM_CELLS, CANDIDATE_KINDS, DIRECTIONS, HEROES, MARKS, TARGET_KINDS, Observations
-from pipelines.ticks import ACTIONS
-from training.policy.arguments import IMPOSSIBLE, OFFSET
-from training.policy.model import Policy
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples import layout
+from kingmaker.pipelines.tables.samples.layout import AIM_CELLS, CANDIDATE_KINDS, DIRECTIONS, TARGET_KINDS
+from kingmaker.training.policy.arguments import IMPOSSIBLE, OFFSET
+from kingmaker.training.policy.model import Policy
 
 # The choices that noise is added to, in order: action, kind of target, candidate, direction, column and row.
 CHOICES = (len(ACTIONS), len(TARGET_KINDS), len(CANDIDATE_KINDS), DIRECTIONS, AIM_CELLS, AIM_CELLS)
-INPUTS = (*Observations._fields, "ready", "usable", "noise")
+INPUTS = (*layout.Observations._fields, "ready", "usable", "noise")
 
 Choose = Callable[[Sequence[Array]], Sequence[Array]]  # takes INPUTS
 
@@ -39,7 +40,7 @@ class Choice(nn.Module):
     def __init__(self, policy: Policy, corrected: bool) -> None:
         super().__init__()
         self.policy, self.corrected, spec = policy, corrected, policy.spec
-        hostile = torch.arange(len(CANDIDATE_KINDS)) >= HEROES // 2
+        hostile = torch.arange(len(CANDIDATE_KINDS)) >= layout.HEROES // 2
         for name, values in {
             "known": _among(ACTIONS, spec.actions),
             "targeted": _among(ACTIONS, spec.targeted_actions),
@@ -96,7 +97,7 @@ class Choice(nn.Module):
 
 
 def _example() -> tuple[Tensor, ...]:
-    seen = [torch.from_numpy(each) for each in Observations.blank(2, len(MARKS) + 1)]
+    seen = [torch.from_numpy(each) for each in layout.Observations.blank(2, len(layout.MARKS) + 1)]
     masks = [torch.ones(2, size, dtype=torch.bool) for size in (len(ACTIONS), len(CANDIDATE_KINDS))]
     return *seen, *masks, torch.zeros(2, sum(CHOICES))
 

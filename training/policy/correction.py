@@ -7,15 +7,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.samples.layout import GLOBAL_CELLS, HERO_FEATURES, LOCAL_CELLS, OWN_FEATURES, TARGET_KINDS
-from pipelines.ticks import ACTIONS
-from training.policy.intents import IntentHead
-from training.policy.network import Output, PolicySpec
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples import layout
+from kingmaker.pipelines.tables.samples.layout import HERO_FEATURES, OWN_FEATURES, TARGET_KINDS
+from kingmaker.training.policy.intents import IntentHead
+from kingmaker.training.policy.network import Output, PolicySpec
 
 # The heads whose labels bear on a tick's chance of being kept, and how much the network's own logits count. It learns
 # mostly from fights, while most natural ticks are walks.
 CORRECTED = {"action": 0.6, "target_kind": 1.0, "local_intent": 0.6, "global_intent": 0.4}
-SHIFTED = {"action": len(ACTIONS), "target_kind": len(TARGET_KINDS), "local_intent": LOCAL_CELLS**2}
+SHIFTED = {"action": len(ACTIONS), "target_kind": len(TARGET_KINDS), "local_intent": layout.LOCAL_CELLS**2}
 WIDTH = 96
 INPUTS = (*OWN_FEATURES, *HERO_FEATURES)
 # Timings and places where small differences matter. Waves of them let one dense layer see those.
@@ -28,23 +29,23 @@ FINE = [
         "since_hit_minion", "since_hit_tower", "hit_distance", "hit_dx", "hit_dy", "x", "y",
     )
 ]  # fmt: skip
-WAVES = (3, 7, 15)
+FREQUENCIES = (3, 7, 15)
 
 
 class Correction(nn.Module):
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__()
         self.dropout = spec.dropout
-        inputs = spec.sizes.trunk + len(INPUTS) + 2 * len(WAVES) * len(FINE)
+        inputs = spec.sizes.trunk + len(INPUTS) + 2 * len(FREQUENCIES) * len(FINE)
         self.shifts = nn.Sequential(nn.Linear(inputs, WIDTH), nn.ReLU(), nn.Linear(WIDTH, sum(SHIFTED.values())))
         if spec.intents:
             self.goal_code = nn.Linear(len(INPUTS), WIDTH)
-            self.intent_heads = nn.ModuleDict({"global_intent": IntentHead(GLOBAL_CELLS, WIDTH, 8)})
+            self.intent_heads = nn.ModuleDict({"global_intent": IntentHead(layout.GLOBAL_CELLS, WIDTH, 8)})
 
     def forward(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
         """The corrected form of those of `logits` that need it."""
         own = output.own
-        angles = torch.cat([own[:, FINE] * wave for wave in WAVES], 1)
+        angles = torch.cat([own[:, FINE] * frequency for frequency in FREQUENCIES], 1)
         inputs = torch.cat([output.situation.hidden.detach(), own, angles.sin() / 2, angles.cos() / 2], 1)
         shifts = dict(zip(SHIFTED, self.shifts(inputs).split(list(SHIFTED.values()), 1), strict=True))
         if "global_intent" in logits:

@@ -3,25 +3,35 @@
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
+import torch
 
-from pipelines.errors import KingmakerError
-from pipelines.match import Match
-from pipelines.samples.config import SamplingConfig
-from pipelines.samples.sampling import SAMPLES, census, fit_rates, samples
-from pipelines.schemas import SPLITS
-from pipelines.splits import match_hash
-from training.policy.rows import Rows
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.progress import bar
+from kingmaker.pipelines.match.model import Match
+from kingmaker.pipelines.tables.samples.class_counts import count_classes
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
+from kingmaker.pipelines.tables.samples.rates import fit_rates
+from kingmaker.pipelines.tables.samples.sampling import SAMPLES, samples
+from kingmaker.pipelines.tables.schemas import SPLITS
+from kingmaker.pipelines.tables.splits import match_hash
+from kingmaker.training.engine.loop import fit
+from kingmaker.training.engine.task import Evaluation, Request, scheduled
+from kingmaker.training.policy import task
+from kingmaker.training.policy.data import Samples
+from kingmaker.training.policy.model import Policy
 
 
 class Fold(NamedTuple):
-    train: Rows
-    validation: Rows
-    test: Rows
+    train: Samples
+    validation: Samples
+    test: Samples
 
 
 def folds(matches: list[Match], count: int, sampling: SamplingConfig, hero: int | None) -> Iterator[Fold]:
@@ -33,7 +43,7 @@ def folds(matches: list[Match], count: int, sampling: SamplingConfig, hero: int 
         raise KingmakerError(
             f"{count} folds need at least {max(count, 4)} matches with ticks; there are {len(matches)}"
         )
-    counted = pa.concat_tables([census(match, sampling) for match in matches])
+    counted = pa.concat_tables([count_classes(match, sampling) for match in matches])
     ids = [match.match_id for match in matches]
     for fold in range(count):
         test = ids[fold::count]
@@ -47,4 +57,20 @@ def folds(matches: list[Match], count: int, sampling: SamplingConfig, hero: int 
             with pq.ParquetWriter(Path(folder, "samples.parquet"), SAMPLES) as writer:
                 for match in matches:
                     writer.write(samples(match, split_of[match.match_id], rates, sampling), row_group_size=4096)
-            yield Fold(*(Rows.of(ds.dataset(folder), part, hero) for part in parts.values()))
+            yield Fold(*(Samples.of(ds.dataset(folder), part, hero) for part in parts.values()))
+
+
+def cross_validate(request: Request, count: int) -> Evaluation:
+    """Every selected match, scored by a policy and baselines that were fitted without it. Nothing is registered."""
+    ticked = request.matches.filter(pc.field("depth") == "ticks")["match_id"].to_pylist()
+    matches, parts = list(request.lake.matches(request.game, ticked)), []
+    with bar("cross-validation", count, "folds") as progress:
+        for fold in folds(matches, count, request.lake.sample_set(request.samples).config, request.hero):
+            torch.manual_seed(request.train.seed)
+            plan = task.plan_on(request, fold.train, fold.validation)
+            plan.schedule = scheduled(plan.schedule, request.train)
+            model = cast(Policy, fit(plan))
+            task.calibrate(plan, request)
+            parts.append(task.scored(model, *fold, request))
+            progress.update()
+    return task.evaluation(pd.concat(parts), model, request, count)

@@ -6,9 +6,9 @@ import msgspec
 import torch
 from torch.export import Dim
 
-from pipelines.samples import layout
-from pipelines.ticks import ACTIONS
-from training.policy.model import Policy
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples import layout
+from kingmaker.training.policy.model import Policy
 
 DESCRIPTION = "kingmaker.json"
 

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.samples.layout import BODY, DIRECTIONS, HEROES, LAGS_MS, NEARBY
-from pipelines.ticks import ACTIONS
-from training.policy.arguments import compass, kernels, unit_vectors
-from training.policy.correction import FINE, INPUTS
-from training.policy.network import Output, place_waves
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples.layout import BODY, DIRECTIONS, HEROES, LAGS_MS, NEARBY
+from kingmaker.training.policy.arguments import compass, kernels, unit_vectors
+from kingmaker.training.policy.correction import FINE, INPUTS
+from kingmaker.training.policy.network import Output, fourier_features
 
 # The power of a sample's weight in each head's loss. In full, it would leave the direction too few samples that count.
 HABITS = {"action": 1.0, "move_direction": 0.5}
@@ -35,7 +35,7 @@ UNTURNED = [n for n, name in enumerate(INPUTS) if {"x", "y", "dx", "dy"}.isdisjo
 class Habits(nn.Module):
     edges: Tensor
     compass: Tensor
-    waves: Tensor
+    frequencies: Tensor
 
     def __init__(self, heroes: int) -> None:
         super().__init__()
@@ -43,11 +43,11 @@ class Habits(nn.Module):
         bearings = len(BEARINGS) + len(PLACES) - 1
         self.register_buffer("edges", torch.linspace(-2, 2, RAMPS + 1)[:, None].repeat(1, cuts))
         self.register_buffer("compass", compass(), persistent=False)
-        self.register_buffer("waves", place_waves((1, 2, 4)), persistent=False)
+        self.register_buffer("frequencies", fourier_features((1, 2, 4)), persistent=False)
         self.timing = nn.Linear(len(UNTURNED) + len(FOES) * len(OF_A_FOE) + RAMPS * cuts, WIDTH)
         self.hero_embedding = nn.Embedding.from_pretrained(torch.zeros(heroes + 1, len(ACTIONS)), freeze=False)
         self.actions = nn.Linear(WIDTH, (1 + len(ACTIONS)) * len(ACTIONS))  # shared, then after each last action
-        self.place = nn.Linear(len(INPUTS) + 2 * self.waves.shape[1], PLACE_WIDTH)
+        self.place = nn.Linear(len(INPUTS) + 2 * self.frequencies.shape[1], PLACE_WIDTH)
         self.routes = nn.Linear(PLACE_WIDTH, DIRECTIONS)
         self.turning = nn.Linear(len(UNTURNED) + 2 * bearings + PLACE_WIDTH, WIDTH)
         self.gains = nn.Linear(WIDTH, 4 * bearings)
@@ -77,7 +77,7 @@ class Habits(nn.Module):
         bearings = unit_vectors(torch.cat([pairs[:, BEARINGS], pairs[:, PLACES[1:]] - here[:, None]], 1))
         x, y = bearings.unbind(2)
         turns = [x * x[:, :1] + y * y[:, :1], (y * x[:, :1] - x * y[:, :1]).abs()]
-        angles = here @ self.waves
+        angles = here @ self.frequencies
         place = self.place(torch.cat([inputs, angles.sin(), angles.cos()], 1)).relu()
         seen = [inputs[:, UNTURNED], *turns, functional.dropout(place, 0.3, self.training)]
         hidden = self.turning(torch.cat(seen, 1)).relu()

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.samples.layout import PLACE_MARKS
+from kingmaker.pipelines.tables.samples.layout import PLACE_MARKS
 
 WIDTHS = (0.6, 1.5, 4.0)  # of the kernels, in cells
 STEPS = 4  # positions told apart within a cell
@@ -42,8 +42,9 @@ class IntentHead(nn.Module):
         """Logits [batch, cells²]."""
         gains, mix = self.gains(code).split(self.parts, 1)
         steps = ((marks.places + 1) * (self.cells * STEPS / 2)).clamp(0, self.cells * STEPS - 1).long()
-        columns, rows = (functional.embedding(steps[..., axis], self.kernels) for axis in range(2))
-        gains = (gains.unflatten(1, (-1, len(WIDTHS))) * marks.present[..., None]).flatten(1)
+        columns = functional.embedding(steps[..., 0], self.kernels)  # [batch, marks, widths × cells]
+        rows = functional.embedding(steps[..., 1], self.kernels)
+        gains = (gains.unflatten(1, (-1, len(WIDTHS))) * marks.present[..., None]).flatten(1)  # [batch, marks × widths]
         rows = rows.view(code.shape[0], self.parts[0], self.cells) * gains[..., None]
         return (rows.transpose(1, 2) @ columns.view_as(rows)).flatten(1) + self.maps(mix)
 
@@ -62,5 +63,5 @@ class UnitScores(nn.Module):
         self.register_buffer("resize", resize, persistent=False)
 
     def forward(self, code: Tensor, features: Tensor) -> Tensor:
-        scores = (features * self.kernel(code)[:, None, None]).sum(3)
+        scores = (features * self.kernel(code)[:, None, None]).sum(3)  # [batch, side, side]
         return ((scores @ self.resize).transpose(1, 2) @ self.resize).transpose(1, 2).flatten(1)

@@ -6,14 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipelines.samples.layout import AIM_CELLS, CANDIDATE_KINDS, TARGET_KINDS
-from pipelines.ticks import ACTIONS
-from training.model import Batch, Model, Term
-from training.policy.arguments import IMPOSSIBLE, Arguments
-from training.policy.batches import HEADS
-from training.policy.correction import CORRECTED, Correction
-from training.policy.habits import HABITS, Habits
-from training.policy.network import Network, Output, PolicySpec
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples.layout import AIM_CELLS, CANDIDATE_KINDS, TARGET_KINDS
+from kingmaker.training.engine.model import Batch, LossTerm, Model
+from kingmaker.training.policy.arguments import IMPOSSIBLE, Arguments
+from kingmaker.training.policy.correction import CORRECTED, Correction
+from kingmaker.training.policy.features import HEADS
+from kingmaker.training.policy.habits import HABITS, Habits
+from kingmaker.training.policy.network import Network, Output, PolicySpec
 
 LEVEL_2 = ("move_direction", "target_kind", "target_slot", "aim_direction", "aim_position")
 # Weight decay as a share of the spec's `image_decay`, by part of a weight's name. Other weights have the schedule's.
@@ -23,9 +23,10 @@ DECAYS = dict.fromkeys(("images", "intent_heads", "intent_units", "own_embedding
 class Policy(Model):
     kind = "policy"
     spec_type = PolicySpec
+    stored_names = {"inverse_temperature": "sharpness", "blend_weight": "trust"}
     spec: PolicySpec
-    sharpness: Tensor
-    trust: Tensor
+    inverse_temperature: Tensor
+    blend_weight: Tensor
     candidate_kinds: Tensor
 
     def __init__(self, spec: PolicySpec) -> None:
@@ -33,9 +34,11 @@ class Policy(Model):
         self.network = Network(spec)
         self.correction = Correction(spec)
         self.habits = Habits(len(spec.heroes)) if spec.habits else None
-        self.register_buffer("trust", torch.zeros(len(HEADS)), persistent=spec.habits)  # in the habits, from 0 to 1
+        self.register_buffer(
+            "blend_weight", torch.zeros(len(HEADS)), persistent=spec.habits
+        )  # in the habits, from 0 to 1
         # For each of HEADS, what its reported logits are multiplied by. Fitted on the validation matches.
-        self.register_buffer("sharpness", torch.ones(len(HEADS)))
+        self.register_buffer("inverse_temperature", torch.ones(len(HEADS)))
         self.register_buffer("candidate_kinds", torch.tensor(CANDIDATE_KINDS), persistent=False)
 
     def reported(self, batch: Batch) -> dict[str, Tensor]:
@@ -72,41 +75,46 @@ class Policy(Model):
         habits = self.habits(output) if self.habits and HABITS.keys() & logits.keys() else {}
         return {
             name: (
-                logits[name].lerp(habits.get(name, logits[name]), self.trust[index]) * self.sharpness[index]
+                logits[name].lerp(habits.get(name, logits[name]), self.blend_weight[index])
+                * self.inverse_temperature[index]
             ).log_softmax(-1)
             for index, name in enumerate(HEADS)
             if name in logits
         }
 
-    def losses(self, batch: Batch) -> dict[str, Term]:
+    def losses(self, batch: Batch) -> dict[str, LossTerm]:
         output = self.network(batch)
         logits, arguments = self._logits(output, batch)
-        surprise = {name: _surprise(values, batch[name]) for name, values in logits.items()}
+        cross_entropy = {name: _cross_entropy(values, batch[name]) for name, values in logits.items()}
         aim = batch["aim_position"]
         axes = torch.stack([aim % AIM_CELLS, aim // AIM_CELLS], 1).where(aim[:, None] >= 0, -1)
-        surprise["aim_position"] = _surprise(arguments.aim_axes.flatten(0, 2), axes.flatten()).view(-1, 2).sum(1)
-        labelled = {name: batch[name] >= 0 for name in surprise}
+        cross_entropy["aim_position"] = (
+            _cross_entropy(arguments.aim_axes.flatten(0, 2), axes.flatten()).view(-1, 2).sum(1)
+        )
+        labelled = {name: batch[name] >= 0 for name in cross_entropy}
         # Held-out ticks have the natural mix, so there only the corrected form of a head counts.
         terms = {
-            name: Term(
+            name: LossTerm(
                 values.sum(),
                 labelled[name].sum(),
                 float(name not in LEVEL_2 and (self.training or name not in CORRECTED)),
             )
-            for name, values in surprise.items()
+            for name, values in cross_entropy.items()
         }
         has_argument = torch.stack([labelled[name] for name in LEVEL_2]).any(0)
-        terms["argument"] = Term(torch.stack([terms[name].total for name in LEVEL_2]).sum(), has_argument.sum())
+        terms["argument"] = LossTerm(torch.stack([terms[name].total for name in LEVEL_2]).sum(), has_argument.sum())
         for name, natural in self.correction(logits, output).items():
             weight = batch["weight"] * labelled[name]
-            total = (_surprise(natural, batch[name]) * weight).sum()
-            terms[f"{name}_corrected"] = Term(total, weight.sum(), float(self.training or name not in LEVEL_2))
+            total = (_cross_entropy(natural, batch[name]) * weight).sum()
+            terms[f"{name}_corrected"] = LossTerm(total, weight.sum(), float(self.training or name not in LEVEL_2))
         for name, habit in self.habits(output).items() if self.habits else ():
             weight = batch["weight"] ** HABITS[name] * labelled[name]
-            total = (_surprise(habit, batch[name]) * weight).sum()
-            terms[f"{name}_habit"] = Term(total, weight.sum(), float(self.training))
+            total = (_cross_entropy(habit, batch[name]) * weight).sum()
+            terms[f"{name}_habit"] = LossTerm(total, weight.sum(), float(self.training))
         for name in ("action", "move_direction", "target_kind"):
-            terms[f"{name}_accuracy"] = Term((logits[name].argmax(1) == batch[name]).sum(), labelled[name].sum(), 0.0)
+            terms[f"{name}_accuracy"] = LossTerm(
+                (logits[name].argmax(1) == batch[name]).sum(), labelled[name].sum(), 0.0
+            )
         return terms
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -139,7 +147,7 @@ def positions(aim_axes: Tensor) -> Tensor:
     return (aim_axes[..., 1, :, None] + aim_axes[..., 0, None, :]).flatten(-2)
 
 
-def _surprise(logits: Tensor, labels: Tensor) -> Tensor:
+def _cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return functional.cross_entropy(logits, labels, ignore_index=-1, reduction="none")
 
 

@@ -8,18 +8,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.samples import layout
-from pipelines.samples.layout import BODY, HERO_FEATURES, HEROES, NEARBY, OWN_FEATURES, PLACE_MARKS, SCALE
-from pipelines.ticks import ACTIONS
-from training.model import Batch, Spec
-from training.policy.arguments import ArgumentHeads, Situation
-from training.policy.intents import IntentHead, Marks, UnitScores
-from training.policy.planes import PLANES, ImageEncoder, Points, points
-from training.policy.sizes import Sizes
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples import layout
+from kingmaker.pipelines.tables.samples.layout import BODY, HERO_FEATURES, HEROES, OWN_FEATURES, SCALE
+from kingmaker.training.engine.model import Batch, Spec
+from kingmaker.training.policy.arguments import ArgumentHeads, Situation
+from kingmaker.training.policy.intents import IntentHead, Marks, UnitScores
+from kingmaker.training.policy.planes import PLANES, ImageEncoder, Points, points
+from kingmaker.training.policy.sizes import Sizes
 
 INTENTS = {"global_intent": layout.GLOBAL_CELLS, "local_intent": layout.LOCAL_CELLS}
 X = HERO_FEATURES.index("x")
-WAVES = (1, 2, 4, 8)  # of the hero's place
+FREQUENCIES = (1, 2, 4, 8)  # of the hero's place
 FACING = OWN_FEATURES.index("facing_x")
 TURNS = [
     OWN_FEATURES.index(name) for name in ("last_leg_x", "hit_dx", *(f"heading_x_{lag}" for lag in layout.LAGS_MS[1:]))
@@ -63,7 +63,7 @@ class Network(nn.Module):
     shown_heroes: Tensor
     shown_own: Tensor
     shown_planes: Tensor
-    waves: Tensor
+    frequencies: Tensor
 
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__()
@@ -74,11 +74,17 @@ class Network(nn.Module):
         nn.init.normal_(self.hero_embedding.weight, std=0.02)
         nn.init.normal_(self.own_embedding.weight, std=0.02)
         self.hero_groups = nn.Parameter(torch.randn(HEROES, len(HERO_FEATURES), sizes.hero_group) * 0.1)
-        own_inputs = len(OWN_FEATURES) + len(HERO_FEATURES) + len(NEARBY) * len(BODY) + 8 * len(WAVES) + 2 * len(TURNS)
+        own_inputs = (
+            len(OWN_FEATURES)
+            + len(HERO_FEATURES)
+            + len(layout.NEARBY) * len(BODY)
+            + 8 * len(FREQUENCIES)
+            + 2 * len(TURNS)
+        )
         self.own_group = nn.Linear(own_inputs, sizes.own_group)
         self.hero_keys = nn.Linear(len(HERO_FEATURES), sizes.key)
         self.nearby_keys = nn.Linear(len(BODY), sizes.key)
-        self.slot_keys = nn.Parameter(torch.randn(HEROES + len(NEARBY), sizes.key) * 0.1)
+        self.slot_keys = nn.Parameter(torch.randn(HEROES + len(layout.NEARBY), sizes.key) * 0.1)
         images = [ImageEncoder(side, sizes) for side in (layout.GLOBAL_PIXELS, layout.LOCAL_PIXELS)]
         self.images = nn.ModuleList(images)
         self.intent_heads, self.intent_units, self.intent_codes = nn.ModuleDict(), nn.ModuleDict(), nn.ModuleDict()
@@ -107,7 +113,7 @@ class Network(nn.Module):
             "shown_planes": torch.tensor(
                 [spec.own_past or n in LASTING_MARKS or n not in layout.MARKS for n in PLANES]
             ),
-            "waves": place_waves(WAVES),
+            "frequencies": fourier_features(FREQUENCIES),
         }.items():
             self.register_buffer(name, values, persistent=False)
 
@@ -123,32 +129,32 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Output:
         """`batch` holds the fields of `Observations`, and may hold drawn `global_planes` and `local_planes`."""
-        sizes, units = self.spec.sizes, self.units(batch)
-        heroes = self._known(batch["line_up"])
+        sizes, units = self.spec.sizes, self.units(batch)  # [batch, rows, 4]
+        heroes = self._known(batch["line_up"])  # [batch, HEROES]
         for_group, for_images = self.own_embedding(heroes[:, 0]).split([sizes.own_group, 2 * sizes.image], 1)
         planes = (batch["global_planes"], batch["local_planes"]) if "global_planes" in batch else self.planes(units)
-        features, codes = zip(*(e(p, units.shape[0]) for e, p in zip(self.images, planes, strict=True)), strict=True)
-        code = self._dropped((torch.cat(codes, 1) + for_images).relu())
-        places, present = units[:, : len(PLACE_MARKS), 1:3] / SCALE, units[:, : len(PLACE_MARKS), 0] > 0
-        marks = (Marks(places, present), Marks((places - places[:, :1]) / layout.VIEW, present))
-        intents = {
-            name: (head(code, seen) + self.intent_units[name](code, feature)).float()
-            for (name, head), feature, seen in zip(self.intent_heads.items(), features, marks, strict=False)
-        }
+        global_map, global_code = self.images[0](planes[0], units.shape[0])  # [batch, side, side, channels]
+        local_map, local_code = self.images[1](planes[1], units.shape[0])  # and [batch, image]
+        code = self._dropped((torch.cat([global_code, local_code], 1) + for_images).relu())
+        places, present = units[:, : len(layout.PLACE_MARKS), 1:3] / SCALE, units[:, : len(layout.PLACE_MARKS), 0] > 0
+        marks = {"global_intent": Marks(places, present)}
+        marks["local_intent"] = Marks((places - places[:, :1]) / layout.VIEW, present)
+        maps, intents = {"global_intent": global_map, "local_intent": local_map}, {}
+        for name, head in self.intent_heads.items():  # [batch, cells²]
+            intents[name] = (head(code, marks[name]) + self.intent_units[name](code, maps[name])).float()
         vector, keys, bodies, own = self._vector(batch, heroes, for_group)
-        plans = [self.intent_codes[name](logits.detach().softmax(1)) for name, logits in intents.items()]
-        hidden = self.trunk(torch.cat([self._dropped(vector), code, *plans], 1)).relu()
+        intent_codes = [self.intent_codes[name](logits.detach().softmax(1)) for name, logits in intents.items()]
+        hidden = self.trunk(torch.cat([self._dropped(vector), code, *intent_codes], 1)).relu()  # [batch, trunk]
         for block in self.blocks:
             hidden = hidden + block(self._dropped(hidden)).relu()
         itself = torch.cat([own, batch["heroes"][:, 0] * self.shown_heroes[0]], 1)
-        return Output(
-            intents, self.action(hidden).float(), Situation(hidden, keys, bodies, own), itself, heroes[:, 0], marks[0]
-        )
+        situation = Situation(hidden, keys, bodies, own)
+        return Output(intents, self.action(hidden).float(), situation, itself, heroes[:, 0], marks["global_intent"])
 
     def _vector(self, batch: Batch, ids: Tensor, own_embedding: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         heroes, own = batch["heroes"] * self.shown_heroes, batch["own"] * self.shown_own
         nearby = batch["nearby"] * self.shown_heroes[1, : len(BODY)]
-        angles = heroes[:, 0, X : X + 2] @ self.waves
+        angles = heroes[:, 0, X : X + 2] @ self.frequencies
         own_inputs = torch.cat([own, heroes[:, 0], nearby.flatten(1), angles.sin(), angles.cos(), *_turns(own)], 1)
         groups = torch.baddbmm(self.hero_embedding(ids.T), heroes.transpose(0, 1), self.hero_groups).transpose(0, 1)
         keys = (torch.cat([self.hero_keys(heroes), self.nearby_keys(nearby)], 1) + self.slot_keys).relu()
@@ -169,10 +175,10 @@ class Network(nn.Module):
         return functional.dropout(values, self.spec.dropout, self.training)
 
 
-def place_waves(waves: tuple[int, ...]) -> Tensor:
+def fourier_features(frequencies: tuple[int, ...]) -> Tensor:
     """Turns a place into the phase of each wave along both axes and both diagonals, [2, 4 × waves]."""
     axes = torch.tensor([[1.0, 0, 1, 1], [0, 1, 1, -1]])
-    return torch.cat([axes * wave * math.pi for wave in waves], 1)
+    return torch.cat([axes * frequency * math.pi for frequency in frequencies], 1)
 
 
 def _turns(own: Tensor) -> tuple[Tensor, Tensor]:

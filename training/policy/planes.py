@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.samples import layout
-from training.policy.sizes import Sizes
+from kingmaker.pipelines.tables.samples import layout
+from kingmaker.training.policy.sizes import Sizes
 
 PLANES = (*layout.PLANES, "bush", "wall")
 

@@ -8,19 +8,18 @@ import pyarrow as pa
 import torch
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
-from mlflow.types.schema import Array as ArrayOf
-from mlflow.types.schema import DataType
+from mlflow.types.schema import Array as ArrayOf, DataType
 
-from pipelines.errors import KingmakerError
-from pipelines.match import Array
-from pipelines.samples.layout import CANDIDATE_KINDS, ROW_WIDTHS, TARGET_KINDS
-from pipelines.samples.packing import INPUTS, unpack
-from pipelines.ticks import ACTIONS
-from training.policy.batches import observed
-from training.policy.model import Policy
-from training.policy.network import INTENTS
-from training.policy.task import rows_of
-from training.task import Request
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.tables.samples.layout import CANDIDATE_KINDS, ROW_WIDTHS, TARGET_KINDS
+from kingmaker.pipelines.tables.samples.packing import INPUTS, unpack
+from kingmaker.training.engine.task import Request
+from kingmaker.training.policy.features import observed
+from kingmaker.training.policy.model import Policy
+from kingmaker.training.policy.network import INTENTS
+from kingmaker.training.policy.task import samples_of
 
 CHUNK = 512
 ARGUMENTS = ("move_direction", "target_slot", "aim_direction", "aim_position")
@@ -41,7 +40,7 @@ def signature(model: Policy) -> ModelSignature:
 
 
 def example(model: Policy, request: Request) -> pd.DataFrame:
-    rows = rows_of(request, request.match_ids("train"), model.spec.hero)
+    rows = samples_of(request, request.match_ids("train"), model.spec.hero)
     return pd.DataFrame(rows.dataset.head(2, INPUTS.names, rows.keep).to_pylist())
 
 

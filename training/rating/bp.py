@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from pipelines.box_scores import INDICATORS
-from training.model import Batch
+from kingmaker.pipelines.match.box_scores import INDICATORS
+from kingmaker.training.engine.model import Batch
 
 DEATHS = INDICATORS.index("deaths")
 STEPS, BATCH, RATE, MOMENTUM = 3000, 256, 2.0, 0.9

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from pipelines.settings import Settings
+from kingmaker.pipelines.base.settings import Settings
 
 Size = Annotated[int, Meta(ge=1, le=512)]
 

@@ -4,9 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from training.model import Batch
-from training.rating.features import TERMS, features
-from training.rating.inputs import AMOUNTS, CONTEXT, ROLES
+from kingmaker.training.engine.model import Batch
+from kingmaker.training.rating.features import AMOUNTS, CONTEXT, ROLES, TERMS, features
 
 HERO_WIDTH, SEASON_WIDTH = 16, 8
 SHRINKAGE = 3e-4  # of the hero and season vectors
@@ -57,15 +56,16 @@ class ContextNetwork(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """[lines, TERMS]. Features stop at the range seen in training."""
-        vectors = self.hero + self._by_season(self.hero_steps)
+        vectors = self.hero + self._by_season(self.hero_steps)  # [heroes + 1, seasons + 1, HERO_WIDTH]
         hero = functional.embedding(batch["hero"] * vectors.shape[1] + batch["season"], vectors.flatten(0, 1))
         hero = hero + functional.embedding(batch["role"], self.role)
         season = functional.embedding(batch["season"], self._by_season(self.season_steps))
         unknown = batch["context"].isnan().float()
-        seen = torch.cat([self._standard(_stacked(batch)).clamp(self.low, self.high), unknown, hero, season], 1)
-        hidden = functional.silu(seen @ (self.weights[0] * self.sees) + self.biases[0])
+        standard = self._standard(_stacked(batch)).clamp(self.low, self.high)  # [lines, features]
+        inputs = torch.cat([standard, unknown, hero, season], 1)
+        hidden = functional.silu(inputs @ (self.weights[0] * self.sees) + self.biases[0])  # [TERMS, lines, width]
         hidden = functional.silu(hidden @ self.weights[1] + self.biases[1])
-        out = hidden @ self.weights[2] + self.biases[2]
+        out = hidden @ self.weights[2] + self.biases[2]  # [TERMS, lines, 1 + HERO_WIDTH]
         terms = out[..., 0] + (out[..., 1:] * hero).sum(-1)
         return self.rating[0] / len(TERMS) + self.rating[1] * terms.T
 

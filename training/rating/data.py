@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.box_scores import INDICATORS
-from pipelines.errors import KingmakerError
-from pipelines.heroes import HeroNames
-from pipelines.lines import groups, lines_of, numbers, usable
-from pipelines.match import TEAM_SIZES, Array
-from pipelines.scoreboards.reader import read_scoreboard
-from training.task import Request
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.games.heroes import HeroNames
+from kingmaker.pipelines.ingest.scoreboards.reader import read_scoreboard
+from kingmaker.pipelines.match.box_scores import INDICATORS, groups, numbers, stat_lines, usable
+from kingmaker.pipelines.match.model import TEAM_SIZES, Array
+from kingmaker.training.engine.task import Request
 
 
 class Labelled(NamedTuple):
@@ -53,7 +52,7 @@ def labelled(request: Request, match_ids: Collection[str] | None = None) -> Labe
 
 def _lake(request: Request) -> Labelled:
     players = request.lake.dataset("players", game=request.game)
-    lines = lines_of(players.to_table(filter=pc.field("match_id").isin(request.matches["match_id"])), request.matches)
+    lines = stat_lines(players.to_table(filter=pc.field("match_id").isin(request.matches["match_id"])), request.matches)
     lines = lines.sort_by("match_id")  # so that a seed gives one model, however the lake's files are cut
     return Labelled(lines, lines["match_id"].to_numpy(), _rated(lines), [])
 

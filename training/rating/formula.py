@@ -6,9 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
-from pipelines.box_scores import INDICATORS, PUBLISHED
-from pipelines.lines import numbers
-from pipelines.match import Array
+from kingmaker.pipelines.match.box_scores import INDICATORS, PUBLISHED, numbers
+from kingmaker.pipelines.match.model import Array
 
 
 class Explanation(NamedTuple):
@@ -20,7 +19,7 @@ class Explanation(NamedTuple):
 
 
 class Rater(Protocol):
-    """Both methods take `pipelines.lines.LINES`, whole teams together. A line with a `problem` gets a filler."""
+    """Both methods take `STAT_LINES`, whole teams together. A line with a `problem` gets a filler."""
 
     @property
     def label(self) -> str: ...

@@ -11,15 +11,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipelines.box_scores import INDICATORS, PUBLISHED
-from pipelines.match import TEAM_SIZES, Array
-from training.model import Batch, Model, Spec, Term
-from training.rating.bp import BackPropagation
-from training.rating.context import ContextNetwork, thinned
-from training.rating.formula import Explanation, Formula
-from training.rating.inputs import inputs
-from training.rating.shapley import shapley
-from training.stream import tensors
+from kingmaker.pipelines.match.box_scores import INDICATORS, PUBLISHED
+from kingmaker.pipelines.match.model import TEAM_SIZES, Array
+from kingmaker.training.engine.loader import tensors
+from kingmaker.training.engine.model import Batch, LossTerm, Model, Spec
+from kingmaker.training.rating.bp import BackPropagation
+from kingmaker.training.rating.context import ContextNetwork, thinned
+from kingmaker.training.rating.features import inputs
+from kingmaker.training.rating.formula import Explanation, Formula
+from kingmaker.training.rating.shapley import shapley
 
 CHUNK = 1024
 HUBER = 0.3  # points; healing, control and tower damage are in no box score, and leave a long tail of errors
@@ -51,6 +51,10 @@ class Rating(Model):
         elif spec.preset == "bp":
             self.network = BackPropagation(spec.width)
         self.register_buffer("usual", torch.zeros(len(spec.heroes) + 1, len(INDICATORS), dtype=torch.float64))
+
+    @classmethod
+    def built_in(cls, name: str, game: str, mode: str) -> "Rating | None":
+        return cls(RatingSpec(game=game, mode=mode)) if name == "published" else None
 
     @property
     def label(self) -> str:
@@ -87,13 +91,13 @@ class Rating(Model):
         now, *raised = (self._terms(rows, rows["box"] + step).sum(1).mean() for step in np.eye(8, 7, -1))
         return [float(each - now) for each in raised]
 
-    def losses(self, batch: Batch) -> dict[str, Term]:
+    def losses(self, batch: Batch) -> dict[str, LossTerm]:
         ratings, target = self.network(thinned(batch) if self.training else batch).sum(-1), batch["rating"].float()
         huber = functional.smooth_l1_loss(ratings, target, reduction="sum", beta=HUBER)
         rows = target.new_tensor(len(target))
         return {
-            "huber": Term(huber, rows),
-            "squared_error": Term((ratings.detach() - target).square().sum(), rows, 0.0),
+            "huber": LossTerm(huber, rows),
+            "squared_error": LossTerm((ratings.detach() - target).square().sum(), rows, 0.0),
         }
 
     def penalty(self) -> Tensor:
@@ -111,10 +115,6 @@ class Rating(Model):
     @torch.inference_mode()
     def _terms(self, chunk: dict[str, Array], box: Array) -> Array:
         return self.network(tensors(chunk | {"box": box})).double().numpy()
-
-
-def published(game: str = "hok", mode: str = "5v5") -> Rating:
-    return Rating(RatingSpec(game=game, mode=mode))
 
 
 MODEL = Rating

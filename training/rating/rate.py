@@ -1,20 +1,16 @@
 """Rating the players of matches and scoreboards, with the reasons."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
-from pipelines.box_scores import INDICATORS
-from pipelines.errors import KingmakerError
-from pipelines.heroes import HeroNames
-from pipelines.lines import groups, lines_of, usable
-from pipelines.match import Match
-from pipelines.progress import notice
-from pipelines.scoreboards.reader import Scoreboard
-from pipelines.tables import matches_table, players_table
-from training.rating.formula import Formula, Rater
+from kingmaker.pipelines.games.heroes import HeroNames
+from kingmaker.pipelines.ingest.scoreboards.reader import Scoreboard
+from kingmaker.pipelines.match.box_scores import INDICATORS, groups, stat_lines, usable
+from kingmaker.pipelines.match.model import Match
+from kingmaker.pipelines.tables.matches import matches_table, players_table
+from kingmaker.training.rating.formula import Rater
 
 PUBLISHED = "published"
 CONTRIBUTIONS = tuple(f"contribution_{name}" for name in (*INDICATORS, "context"))
@@ -26,28 +22,6 @@ RATED = pa.schema(
     ]
 )
 _PLAYER = ("game", "match_id", "team", "unit", "hero", "hero_name", "role", *INDICATORS, "rating")
-
-
-def load_rater(uri: str | None = None, game: str = "hok", mode: str = "5v5") -> Rater:
-    """`published`, the model at `uri`, or the champion. Honor of Kings 5v5 with no champion gets `published`."""
-    if uri == PUBLISHED:
-        return Formula()
-    from training.registry import NotRegisteredError, load_model
-
-    try:
-        return cast(Rater, load_model("rating", uri, game, mode))
-    except NotRegisteredError as error:
-        if uri is not None:
-            raise
-        if (game, mode) != ("hok", "5v5"):
-            raise KingmakerError(
-                f"no rating model is registered for {game} {mode}. Pass `--model published` to use Honor of Kings' "
-                f"formula, or fit one on rated rows with `kingmaker train rating --game {game} --data SCOREBOARD`"
-            ) from error
-    notice(
-        "No rating model is registered, so the published formula is used; `kingmaker train rating` fits a better one"
-    )
-    return Formula()
 
 
 def rate_lines(lines: pa.Table, model: Rater) -> pa.Table:
@@ -72,7 +46,7 @@ def rate_matches(matches: Sequence[Match], model: Rater, heroes: HeroNames | Non
         names = heroes or HeroNames(matches[0].game, seen=seen)
         named = [player.hero_name or names.name(player.hero) for match in matches for player in match.players]
         players = players.drop_columns("hero_name").append_column("hero_name", pa.array(named, pa.string()))
-    return _beside(players.select(_PLAYER), rate_lines(lines_of(players, matches_table(matches)), model))
+    return _beside(players.select(_PLAYER), rate_lines(stat_lines(players, matches_table(matches)), model))
 
 
 def rate_scoreboard(board: Scoreboard, model: Rater) -> pa.Table:

@@ -8,15 +8,15 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType
 
-from pipelines.box_scores import INDICATORS
-from pipelines.errors import KingmakerError
-from pipelines.heroes import HeroNames
-from pipelines.scoreboards.reader import scoreboard_of
-from pipelines.scoreboards.sheets import Sheet
-from training.rating.inputs import AMOUNTS
-from training.rating.model import Rating
-from training.rating.rate import RATED, rate_lines
-from training.task import Request
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.games.heroes import HeroNames
+from kingmaker.pipelines.ingest.scoreboards.reader import scoreboard_of
+from kingmaker.pipelines.ingest.scoreboards.sheets import Sheet
+from kingmaker.pipelines.match.box_scores import INDICATORS
+from kingmaker.training.engine.task import Request
+from kingmaker.training.rating.features import AMOUNTS
+from kingmaker.training.rating.model import Rating
+from kingmaker.training.rating.rate import RATED, rate_lines
 
 _OPTIONAL = ("match_id", "team", "hero", "role", "result", "date", "duration_s", *AMOUNTS)
 _ANSWER = [field for field in RATED if field.name != "problem"]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pipelines.box_scores import INDICATORS
-from pipelines.match import Array
+from kingmaker.pipelines.match.box_scores import INDICATORS
+from kingmaker.pipelines.match.model import Array
 
 _COUNT = len(INDICATORS)
 _COALITIONS = (np.arange(2**_COUNT)[:, None] >> np.arange(_COUNT)) & 1  # [128, 7]: 1 where the line's own value is used

@@ -1,15 +1,15 @@
 """The rating's part in `train` and `evaluate`."""
 
-from pipelines.errors import KingmakerError
-from pipelines.progress import notice
-from pipelines.splits import match_hash
-from training.model import Model
-from training.plan import Plan
-from training.rating import findings, scores
-from training.rating.data import Labelled, labelled
-from training.rating.fitting import plan_of
-from training.rating.model import Rating, RatingSpec
-from training.task import Evaluation, Request
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.progress import notice
+from kingmaker.pipelines.tables.splits import match_hash
+from kingmaker.training.engine.model import Model
+from kingmaker.training.engine.plan import Plan
+from kingmaker.training.engine.task import Evaluation, Request
+from kingmaker.training.rating import card, metrics
+from kingmaker.training.rating.data import Labelled, labelled
+from kingmaker.training.rating.fit import make_plan
+from kingmaker.training.rating.model import Rating, RatingSpec
 
 CONTEXT_ROWS = 1000  # with fewer, `auto` is `linear` and a scoreboard holds no rows out
 
@@ -23,7 +23,7 @@ def prepare(request: Request) -> Plan:
     preset = _preset(request, start, int(data.rated.sum()))
     train, validation = _split(request, data, preset)
     spec = RatingSpec(game=request.game, mode=request.mode, preset=preset)
-    plan = plan_of(spec, request.settings, train, validation, start)
+    plan = make_plan(spec, request.settings, train, validation, start)
     if preset == "published":
         plan.model.validated_on = data.rated_keys() if request.is_file else validation.rated_keys()
     else:
@@ -60,16 +60,16 @@ def calibrate(plan: Plan, request: Request) -> None:
 def score(model: Model, request: Request, match_ids: list[str]) -> float:
     assert isinstance(model, Rating)
     data = labelled(request, match_ids)
-    return scores.errors(model.rate(data.lines)[data.rated], data.ratings[data.rated])["rmse"]
+    return metrics.errors(model.rate(data.lines)[data.rated], data.ratings[data.rated])["rmse"]
 
 
 def evaluate(model: Model, request: Request, match_ids: list[str] | None) -> Evaluation:
     assert isinstance(model, Rating)
     data = labelled(request, match_ids)
     train = labelled(request, request.match_ids("train")) if request.slow_baselines and not request.is_file else None
-    figures = scores.figures(model, data, train)
+    figures = metrics.figures(model, data, train)
     if request.is_file:
         figures["left_out"] = data.notes
         if seen := sum(key in model.trained_on for key in data.keys[data.rated]):
             figures["warning"] = f"The model was trained on {seen:,} of these rows, so the figures flatter it."
-    return findings.evaluation(model, figures, data)
+    return card.evaluation(model, figures, data)

@@ -10,15 +10,15 @@ import threading
 import pytest
 from pyarrow import fs
 
-from pipelines import paths
-from pipelines.errors import KingmakerError
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
-from pipelines.lake import lock
-from pipelines.lake.lake import Lake
-from pipelines.lake.transaction import transaction
+from kingmaker.pipelines.base import paths
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.pipelines.lake import lock
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.lake.transaction import transaction
 from tests import dumps
 from tests.reading import committed, contents
+from tests.runners import InProcess
 
 
 class Mortal(fs.LocalFileSystem):
@@ -59,7 +59,9 @@ def fill_the_disk(raw, lake):
 
 def exit_code(target, *args):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "pandas", "pipelines.jobs.etl", "pipelines.samples.observer"])
+    context.set_forkserver_preload(
+        ["pytest", "pandas", "kingmaker.pipelines.jobs.etl", "kingmaker.pipelines.tables.samples.observer"]
+    )
     process = context.Process(target=target, args=args)
     process.start()
     process.join()

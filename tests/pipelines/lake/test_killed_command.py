@@ -8,10 +8,10 @@ import time
 
 import pytest
 
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
+from kingmaker.pipelines.jobs.etl import etl
 from tests import dumps
 from tests.reading import committed, contents
+from tests.runners import InProcess
 
 
 def start(raw, lake):

@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
-from pipelines.reading import read_matches
+from kingmaker.pipelines.ingest.reading import read_matches
+from kingmaker.pipelines.jobs.etl import etl
 from tests.reading import plain
+from tests.runners import InProcess
 
 
 @pytest.mark.parametrize(

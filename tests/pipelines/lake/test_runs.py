@@ -7,19 +7,19 @@ from datetime import date
 import duckdb
 import pytest
 
-from pipelines.errors import KingmakerError
-from pipelines.frames import frames
-from pipelines.jobs.config import LakeConfig
-from pipelines.jobs.etl import etl
-from pipelines.jobs.runner import InProcess
-from pipelines.jobs.sample import sample
-from pipelines.lake.lake import Lake
-from pipelines.lake.layout import PUBLIC
-from pipelines.lake.selection import Selection
-from pipelines.reading import read_matches
-from pipelines.samples.config import SamplingConfig
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.ingest.reading import read_matches
+from kingmaker.pipelines.jobs.etl import etl
+from kingmaker.pipelines.jobs.sample import sample
+from kingmaker.pipelines.lake.config import LakeConfig
+from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.lake.layout import PUBLIC
+from kingmaker.pipelines.lake.selection import Selection
+from kingmaker.pipelines.tables.frames import frames
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
 from tests import dumps, kaiwu_logs
 from tests.reading import contents, ordered, plain
+from tests.runners import InProcess
 
 MATCH_TABLES = ("matches", "players", "frames")
 

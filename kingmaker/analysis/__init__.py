@@ -1,0 +1,1 @@
+"""What the models say of a match or a draft, before it is put into words."""

@@ -1,0 +1,98 @@
+"""How a match went, as the joint model saw it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.match.model import Array, Event, Match
+from kingmaker.pipelines.tables.frames import frames
+from kingmaker.training.joint.frame_arrays import FrameArrays
+from kingmaker.training.joint.model import Joint
+
+_PREFIX = "contribution_"
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """`predictions` has a row for each of the `frames`, or only for the first if the model knows only line-ups."""
+
+    match: Match
+    model: Joint
+    frames: pa.Table
+    predictions: pa.Table
+
+    @classmethod
+    def of(cls, match: Match, model: Joint) -> "Timeline":
+        table = frames([match])
+        return cls(match, model, table, model.predict(table))
+
+    @cached_property
+    def arrays(self) -> FrameArrays:
+        return FrameArrays(self.frames)
+
+    @cached_property
+    def t_s(self) -> Array:
+        return self.predictions["t_s"].to_numpy()
+
+    @cached_property
+    def chance(self) -> Array:
+        """Blue's."""
+        return self.predictions["blue_win_probability"].to_numpy()
+
+    @cached_property
+    def parts(self) -> dict[str, Array]:
+        """Each group's contribution, then the side bias, in the model's own units."""
+        names = [*(_PREFIX + group for group in self.model.spec.groups), "side_bias"]
+        return {name.removeprefix(_PREFIX): self.predictions[name].to_numpy() for name in names}
+
+    @property
+    def in_log_odds(self) -> bool:
+        return self.model.spec.preset == "default"
+
+    @cached_property
+    def points(self) -> dict[str, Array]:
+        """The parts in percentage points. They sum to blue's chance less 50 or, in the paper preset, to all of it."""
+        rate = self._rate(self.chance - 0.5, self._total, 0.5)
+        return {name: part * rate for name, part in self.parts.items()}
+
+    def change(self, first: int, last: int) -> dict[str, float]:
+        """Each part's share, in percentage points, of the change in blue's chance between two frames."""
+        chance, total = (values[last] - values[first] for values in (self.chance, self._total))
+        rate = self._rate(chance, total, self.chance[first])
+        return {name: float((part[last] - part[first]) * rate) for name, part in self.parts.items()}
+
+    def gained(self, field: str, first: int, last: int) -> list[int]:
+        """What each side added to a running total between two frames; 0 where that is unknown."""
+        totals = self.arrays.sides(field)
+        return [int(each) for each in np.nan_to_num(totals[:, last] - totals[:, first])]
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """The match's own. A source that gives only running totals has each rise dated by the frame that shows it."""
+        events = [event for event in self.match.events if event.team is not None]
+        kinds = {event.kind for event in events}
+        counted = [
+            ("kill", None),
+            ("tower", None),
+            *(("objective", name) for name in GAMES[self.match.game].objectives),
+        ]
+        for kind, name in counted:
+            if kind not in kinds:
+                totals = np.fmax.accumulate(self.arrays.sides(name or f"{kind}s"), 1)
+                rises = np.nan_to_num(np.diff(totals)).clip(0, 99).astype(int)
+                for team, frame in zip(*np.nonzero(rises), strict=True):
+                    event = Event(1000 * int(self.arrays.t_s[frame + 1]), kind, int(team), name)  # type: ignore[arg-type]
+                    events += [event] * rises[team, frame]
+        return events
+
+    @cached_property
+    def _total(self) -> Array:
+        return np.sum(list(self.parts.values()), 0)
+
+    def _rate(self, chance: Array, total: Array, around: float) -> Array:
+        """Percentage points for each unit of contribution, over a step of `chance` and `total`, however small."""
+        slope = np.full(np.shape(total), around * (1 - around))
+        return 100 * (np.divide(chance, total, out=slope, where=abs(total) > 1e-6) if self.in_log_odds else np.ones(()))

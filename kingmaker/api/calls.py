@@ -1,0 +1,129 @@
+"""The calls that `import kingmaker` gives. Every command imports this, so libraries are imported inside them.
+
+`raw` is a file, folder, glob or archive, a JSON document as bytes, a match, or a list of those. `model` is a loaded
+model, an MLflow URI or a folder; by default, the champion of each match's game.
+"""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
+
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.training import KINDS
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from kingmaker.analysis.draft import Advice, Heroes
+    from kingmaker.api.inputs import Given, Raw
+    from kingmaker.pipelines.match.model import Match
+    from kingmaker.training.joint.model import Joint
+    from kingmaker.training.policy.model import Policy
+    from kingmaker.training.rating.model import Rating
+
+    Uri = str | os.PathLike[str] | None
+
+
+def read_matches(raw: Raw) -> list[Match]:
+    """Every usable match. Whatever is left out is named on standard error."""
+    from kingmaker.api.inputs import matches_in
+
+    return matches_in(raw)
+
+
+def read_match(raw: Raw) -> Match:
+    """The one match in `raw`, which may come as several files, such as a Riot match and its timeline."""
+    matches = read_matches(raw)
+    if len(matches) > 1:
+        raise KingmakerError(f"one match is needed, but there are {len(matches):,}; read_matches gives them all")
+    return matches[0]
+
+
+@overload
+def load_model(kind: Literal["joint"], uri: Uri = None, *, game: str | None = None, mode: str = "5v5") -> Joint: ...
+@overload
+def load_model(kind: Literal["rating"], uri: Uri = None, *, game: str | None = None, mode: str = "5v5") -> Rating: ...
+@overload
+def load_model(
+    kind: Literal["policy"], uri: Uri = None, *, game: str | None = None, mode: str = "5v5", hero: int | None = None
+) -> Policy: ...
+def load_model(
+    kind: str, uri: Uri = None, *, game: str | None = None, mode: str = "5v5", hero: int | None = None
+) -> Any:
+    """The model at `uri`, or else the champion of `game`, which is Honor of Kings unless given."""
+    from kingmaker.pipelines.games import game_named
+    from kingmaker.training.registry import loading
+
+    if kind not in KINDS:
+        raise KingmakerError(f"there is no kind of model {kind!r}; the kinds are {', '.join(KINDS)}")
+    if uri is None:
+        return loading.load_model(kind, None, game_named(game or "hok").name, mode, hero)
+    return loading.load_model(kind, os.fspath(uri), game, mode)
+
+
+def predict(raw: Raw, model: Given = None) -> pa.Table:
+    """Blue's chance every 30 s, and each feature group's contribution: the rows of `kingmaker predict`."""
+    from kingmaker.api.predictions import predictions
+
+    return predictions(read_matches(raw), model)
+
+
+def explain(raw: Raw, model: Given = None, *, count: int = 3, language: str = "en") -> pa.Table:
+    """Each match's biggest swings in time order, with the side that gained and the cause in words."""
+    from kingmaker.api.predictions import explanations
+
+    return explanations(read_matches(raw), model, count, language)
+
+
+def rate(raw: Raw, model: Given = None) -> pa.Table:
+    """Each player of matches or of a scoreboard file, with `predicted_rating` and its parts."""
+    from kingmaker.api.ratings import ratings
+
+    return ratings(raw, model)
+
+
+def act(raw: Raw, model: Given = None, *, t_s: float | None = None) -> pa.Table:
+    """What the policy would have each living hero do at `t_s` of one match with ticks; by default, at its last tick."""
+    from kingmaker.api.acting import decisions_at
+
+    return decisions_at(read_match(raw), model, t_s)
+
+
+def draft(
+    blue: Heroes = (),
+    red: Heroes = (),
+    *,
+    banned: Heroes = (),
+    blue_used: Heroes = (),
+    red_used: Heroes = (),
+    among: Heroes = (),
+    model: Given = None,
+    game: str | None = None,
+    language: str = "en",
+) -> Advice:
+    """Blue's chance from the picks so far, and a table of each side's next picks, the best first."""
+    from kingmaker.analysis.draft import Question, advise
+    from kingmaker.api.inputs import model_for
+
+    if model is None or isinstance(model, str | os.PathLike):
+        model = load_model("joint", model, game=game)
+    joint = cast("Joint", model_for("joint", model, game or model.spec.game, model.spec.mode))
+    return advise(joint, Question(blue, red, banned, blue_used, red_used, among), language=language)
+
+
+def write_report(
+    raw: Raw,
+    out: str | os.PathLike[str],
+    *,
+    joint: Given = None,
+    rating: Given = None,
+    policy: Given = None,
+    language: str = "en",
+) -> None:
+    """The page of `kingmaker report`."""
+    from pathlib import Path
+
+    from kingmaker.report import writer
+
+    writer.write_report(raw, Path(out), joint=joint, rating=rating, policy=policy, language=language)

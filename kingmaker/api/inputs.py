@@ -1,0 +1,50 @@
+"""Matches and models, from whatever names them."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.progress import notice
+from kingmaker.pipelines.ingest.reading import read_documents, read_matches
+from kingmaker.pipelines.match.model import Match
+
+if TYPE_CHECKING:
+    from kingmaker.training.engine.model import Model
+
+Source: TypeAlias = str | os.PathLike[str] | bytes | Match  # a file, folder, glob or archive; JSON; or a match
+Raw: TypeAlias = Source | Iterable[Source]
+Given: TypeAlias = "Model | str | os.PathLike[str] | None"  # a model, its URI or folder, or None for the champion
+
+SHOWN_REJECTS = 10
+
+
+def matches_in(raw: Raw) -> list[Match]:
+    """At least one match. What cannot be used is named in notices, or in the error if that is everything."""
+    sources: list[Any] = [raw] if isinstance(raw, str | bytes | Mapping) or not isinstance(raw, Iterable) else list(raw)
+    if odd := [each for each in sources if not isinstance(each, str | os.PathLike | bytes | Match)]:
+        raise KingmakerError(f"give paths, matches or JSON documents as bytes, not a {type(odd[0]).__name__}")
+    filed, rejects = read_matches([each for each in sources if isinstance(each, str | os.PathLike)])
+    documented, more = read_documents([each for each in sources if isinstance(each, bytes)])
+    matches = [*(each for each in sources if isinstance(each, Match)), *filed, *documented]
+    causes = [f"{each.path}: {each.reason}: {each.detail}" for each in rejects + more]
+    if len(causes) > SHOWN_REJECTS:
+        causes[SHOWN_REJECTS:] = [f"{len(causes) - SHOWN_REJECTS:,} more"]
+    if not matches:
+        named = ", ".join([os.fspath(each) for each in sources if isinstance(each, str | os.PathLike)][:3])
+        raise KingmakerError("\n".join([f"there is no usable match in {named or 'the input'}", *causes]))
+    for cause in causes:
+        notice(f"Left out {cause}")
+    return matches
+
+
+def model_for(kind: str, given: Given, game: str, mode: str) -> Any:
+    """The model, once it is known to be of this kind, game and mode."""
+    from kingmaker.training.registry.loading import load_model
+
+    if given is None or isinstance(given, str | os.PathLike):
+        return load_model(kind, None if given is None else os.fspath(given), game, mode)
+    if (given.kind, given.spec.game, given.spec.mode) != (kind, game, mode):
+        found = f"{given.kind} model of {given.spec.game} {given.spec.mode}"
+        raise KingmakerError(f"a {kind} model of {game} {mode} is needed, but this is a {found}")
+    return given

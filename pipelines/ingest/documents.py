@@ -1,0 +1,163 @@
+"""From a file's bytes to records, telling the format from the content. Nothing in a file can make this raise."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from kingmaker.pipelines.base import limits
+from kingmaker.pipelines.base.errors import Rejected
+from kingmaker.pipelines.ingest.files import unpacking
+from kingmaker.pipelines.ingest.files.listing import RawFile
+from kingmaker.pipelines.ingest.sources import SOURCES, kaiwu, tick_dump
+from kingmaker.pipelines.ingest.sources.record import Record, Wrapped
+
+_OWNERS = {key.encode(): source for source in SOURCES.values() for key in source.KEYS}
+_KEY = re.compile(rb'"(%b)"\s*:' % b"|".join(_OWNERS))
+_ERROR = re.compile(rb'"(error|errorCode|status_code|code|returnCode)"\s*:')
+_ERROR_BYTES = 4096
+_LINES = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
+_CHILDREN = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw])
+_SEQUENCE = msgspec.json.Decoder(msgspec.Raw)
+_NOT_FINITE = re.compile(rb"(?<=[:,\[\s])-?(?:NaN|Infinity)(?=\s*[,\]}])")
+
+Parsed = Record | Rejected
+
+
+def file_records(file: RawFile) -> Iterator[tuple[str, Parsed]]:
+    """At least one record or reject for each plain file within `file`, with that file's path."""
+    for path, member in unpacking.members(file):
+        for found in (member,) if isinstance(member, Rejected) else stream_records(member, path):
+            yield path, found
+
+
+def stream_records(stream: io.BufferedReader, path: str) -> Iterator[Parsed]:
+    log = kaiwu.Log(path)
+    rejects: dict[tuple[str, str | None], list[Any]] = {}  # one for each kind of fault, however many lines have it
+    try:
+        for found in _parsed(stream, path):
+            if isinstance(found, Rejected):
+                rejects.setdefault((found.reason, found.match_id), [found, 0])[1] += 1
+            else:
+                yield from (found,) if isinstance(found, Record) else log.add(found)
+    except Rejected as error:
+        yield error
+    except unpacking.DAMAGE as error:
+        yield unpacking.damaged(error)
+    yield from log.close()
+    for reject, count in rejects.values():
+        more = f" ({count - 1:,} more like it)" if count > 1 else ""
+        yield Rejected(reject.reason, reject.detail + more, reject.match_id)
+
+
+def _parsed(stream: io.BufferedReader, path: str) -> Iterator[Any]:
+    head = stream.peek(64)[:64]
+    if head.startswith(b"PAR1"):
+        yield _guarded(tick_dump.read_rows, unpacking.whole(stream), path)
+        return
+    as_lines = _LINES.search(path)
+    if not as_lines and head.removeprefix(codecs.BOM_UTF8).lstrip()[:1] not in b"{[":
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise Rejected("unknown_format", "the text is UTF-16; save it as UTF-8")
+        raise Rejected("unknown_format", "neither JSON, Parquet nor an archive; move it out of the input")
+    lines = _lines(stream)
+    number, first = next(lines, (0, b""))
+    if not first:
+        raise Rejected("empty_file", "the file is empty; download it again or remove it")
+    if first[:1] + first[-1:] not in (b"{}", b"[]") and (not as_lines or first == b"{" or first.startswith(b"[")):
+        yield from text_contents(unpacking.whole(stream, first + b"\n"), path)
+        return
+    several = bool(stream.peek(1).strip())
+    unusable = 0
+    while first:
+        for found in text_contents(first, path):
+            unusable = unusable + 1 if isinstance(found, Rejected) else 0
+            if isinstance(found, Rejected) and several:
+                found = Rejected(found.reason, f"line {number}: {found.detail}", found.match_id)
+            yield found
+        if unusable >= limits.UNUSABLE_LINES:
+            raise Rejected("over_limit", f"{unusable:,} unusable lines in a row; nothing past line {number} was read")
+        number, first = next(lines, (0, b""))
+
+
+def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
+    number = last = 0
+    while line := stream.readline(limits.DOCUMENT_BYTES + 1):
+        number += 1
+        if len(line) > limits.DOCUMENT_BYTES:
+            raise unpacking.too_large()
+        if line := line.removeprefix(codecs.BOM_UTF8).strip():
+            last = number
+            yield number, line
+        elif number - last > limits.UNUSABLE_LINES:
+            raise Rejected("over_limit", f"{limits.UNUSABLE_LINES:,} empty lines in a row; remove them")
+
+
+def text_contents(text: bytes, path: str) -> Iterator[Any]:
+    """One document, or several end to end as `curl >>` and `jq` leave them, with Python's NaN taken for null."""
+    for found in _document(text, path):
+        if isinstance(found, Rejected) and found.reason == "bad_json":
+            documents = _guarded(lambda data, _: _SEQUENCE.decode_lines(_NOT_FINITE.sub(b"null", data)), text, path)
+            if not isinstance(documents, Rejected):
+                for document in documents:
+                    yield from _document(bytes(document), path)
+                return
+        yield found
+
+
+def _document(document: bytes, path: str, depth: int = 0) -> Iterator[Any]:
+    """What the document holds: a record or step, several inside an array or a user's wrapper, or a reject."""
+    key = _KEY.search(document)
+    found = None
+    if key and document.startswith(b"{"):
+        found = _guarded(_OWNERS[key[1]].read, document, path)
+        if found is not None and not (isinstance(found, Rejected) and found.reason == "bad_document"):
+            yield found
+            return
+    if key and depth >= limits.WRAPPER_NESTING:
+        yield Rejected("over_limit", f"the match lies over {limits.WRAPPER_NESTING} levels deep; save it on its own")
+        return
+    children = _guarded(lambda data, _: _CHILDREN.decode(data), document, path)
+    if isinstance(children, Rejected):
+        yield children
+    elif key and isinstance(children, list):
+        for child in children:
+            yield from _document(bytes(child), path, depth + 1)
+    else:
+        inside = [
+            each
+            for child in (children.values() if key else ())
+            if _KEY.search(child)
+            for each in _document(bytes(child), path, depth + 1)
+            if not (isinstance(each, Rejected) and each.reason == "not_a_match")
+        ]
+        usable = any(not isinstance(each, Rejected) for each in inside)
+        yield from inside if usable or (inside and found is None) else [found or _no_match(document)]
+
+
+def _no_match(document: bytes) -> Rejected:
+    if len(document) < _ERROR_BYTES and _ERROR.search(document):
+        return Rejected("error_body", "this is the service's error message, not a match; download the match again")
+    return Rejected("not_a_match", "JSON, but no match in a known format; move it out of the input")
+
+
+def _guarded(read: Any, data: bytes, path: str) -> Any:
+    try:
+        return read(data, path)
+    except Wrapped:
+        return None
+    except Rejected as error:
+        return error
+    except RecursionError:
+        return Rejected("over_limit", "the JSON is nested too deeply to be a match; move it out of the input")
+    except msgspec.ValidationError as error:
+        return Rejected("bad_document", f"{error}; mend that field or download the match again")
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        return Rejected("bad_json", f"{error}; the file is cut short, damaged or not UTF-8: download it again")
+    except MemoryError:
+        raise
+    except Exception as error:  # one odd file among millions must not stop the job
+        return Rejected("bad_document", f"{type(error).__name__}: {error}; check the file or download it again")

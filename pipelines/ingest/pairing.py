@@ -1,0 +1,75 @@
+"""Which match each record belongs to, from the records' labels alone."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+
+import msgspec
+
+from kingmaker.pipelines.base.grouping import grouped
+from kingmaker.pipelines.ingest.sources import kaiwu
+from kingmaker.pipelines.ingest.sources.record import BODY, HEADER, PIECE, Record
+
+
+class RecordKey(msgspec.Struct, kw_only=True, gc=False):
+    """A record without its match data, and where it was found."""
+
+    path: str
+    revision: int = 0  # how many times the file had changed before this was read from it
+    source: str | None = None
+    part: str | None = None
+    name: str | None = None
+    signature: str | None = None
+    own_key: str | None = None  # `game/match_id`, where the record says so itself
+    key: str | None = None  # as `pair` sets it; None for a half whose other half is unknown
+
+    def describe(self, record: Record) -> None:
+        match = record.match
+        self.source, self.part, self.name, self.signature = match.source, record.part, record.name, record.signature
+        self.key = self.own_key = f"{match.game}/{match.match_id}" if match.match_id else None
+
+
+def pair(labels: Sequence[RecordKey]) -> None:
+    """Set each label's `key`. The result does not depend on the labels' order."""
+    for label in labels:
+        label.key = label.own_key
+    loose = [label for label in labels if label.part == PIECE and label.own_key is None]
+    for frames in grouped(loose, lambda label: label.name).values():
+        ids = kaiwu.episode_ids(
+            [f"{each.revision}/{each.path}" for each in frames], [each.signature or "" for each in frames]
+        )
+        for label, match_id in zip(frames, ids, strict=True):
+            label.key = f"hok/{match_id}"
+    halves = [label for label in labels if label.part == HEADER or (label.part == BODY and label.own_key is None)]
+    for group in grouped(halves, lambda label: (label.source, label.name)).values():
+        _pair_by_name(group)
+    for group in grouped(halves, lambda label: (label.source, label.signature)).values():
+        if group[0].signature:
+            _pair_if_certain(group)
+
+
+def _pair_by_name(group: list[RecordKey]) -> None:
+    """Names can repeat, so the nearest folders pair first, and a header that has its body takes no other."""
+    if len({label.own_key for label in group}) == 2 and any(
+        label.own_key and label.own_key.partition("/")[2] == label.name for label in group
+    ):
+        _pair_if_certain(group)
+        return
+    for depth in range(max(label.path.count("/") for label in group), -1, -1):
+        for by_revision in (True, False):
+            for near in grouped(group, partial(_neighbourhood, depth, by_revision)).values():
+                _pair_if_certain(near)
+        taken = {label.key for label in group if label.part == BODY and label.key}
+        group = [label for label in group if label.key not in taken]
+        if all(label.key for label in group):
+            return
+
+
+def _neighbourhood(depth: int, by_revision: bool, label: RecordKey) -> Hashable:
+    return *label.path.split("/")[:-1][:depth], by_revision and label.revision
+
+
+def _pair_if_certain(group: list[RecordKey]) -> None:
+    keys = {label.own_key for label in group if label.part == HEADER}
+    if len(keys) == 1:
+        for label in group:
+            label.key = label.key or next(iter(keys))

@@ -1,0 +1,151 @@
+"""Kingmaker's own format: a JSON header and a Parquet file of ticks, with one stem."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from msgspec.structs import asdict, replace
+
+from kingmaker.pipelines.base import limits
+from kingmaker.pipelines.base.errors import Rejected
+from kingmaker.pipelines.base.paths import stem
+from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.match import ticks
+from kingmaker.pipelines.match.model import SIDES, Event, Match, Player
+
+from .record import BODY, HEADER, Int, Message, Number, Record, Wrapped, unix_seconds
+
+NAME = "ticks"
+KEYS = ("format", "tick_ms")
+FORMAT = "kingmaker-ticks/1"
+
+_Side = Literal["blue", "red"]
+
+
+class _Player(Message):
+    unit: Int
+    team: _Side
+    hero: Int
+    hero_name: str | None = None
+    role: str | None = None
+    rank: Int | None = None
+    rating: Number | None = None
+    kills: Int | None = None
+    deaths: Int | None = None
+    assists: Int | None = None
+    gold: Number | None = None
+    damage: Number | None = None
+    damage_taken: Number | None = None
+    damage_share: Number | None = None
+    damage_taken_share: Number | None = None
+    gold_share: Number | None = None
+    participation: Number | None = None
+
+
+class _Event(Message):
+    t_ms: Number
+    kind: Literal["kill", "tower", "objective"]
+    team: _Side | None = None
+    name: str | None = None
+    killer: Int | None = None
+    victim: Int | None = None
+
+
+class _Format(Message):
+    format: object = None
+
+
+class _Header(Message):
+    game: str
+    match_id: str | int
+    players: list[_Player]
+    mode: str = "5v5"
+    winner: _Side | None = None
+    finished: bool | None = None
+    duration_ms: Int | None = None
+    started_at: float | str | None = None
+    patch: str | None = None
+    league: str | None = None
+    events: list[_Event] | None = None
+    logged: tuple[str, ...] | None = None
+
+
+def read(document: bytes, path: str) -> Record:
+    version = msgspec.json.decode(document, type=_Format).format
+    if not str(version).startswith("kingmaker-ticks"):
+        raise Wrapped
+    if version != FORMAT:
+        raise Rejected("bad_document", f"the format is {version!r}; this release reads {FORMAT!r}")
+    header = msgspec.json.decode(document, type=_Header, strict=False)
+    if header.match_id == "":
+        raise Rejected("bad_document", "match_id is empty; give the match an id")
+    players = [msgspec.convert(asdict(each) | {"team": SIDES.index(each.team)}, Player) for each in header.players]
+    match = Match(
+        game=header.game,
+        match_id=str(header.match_id),
+        source=NAME,
+        mode=header.mode,
+        winner=SIDES.index(header.winner) if header.winner else None,
+        finished=header.winner is not None if header.finished is None else header.finished,
+        duration_ms=header.duration_ms,
+        started_at=_started_at(header.started_at),
+        patch=header.patch,
+        league=header.league,
+        players=players,
+        events=[
+            Event(round(e.t_ms), e.kind, SIDES.index(e.team) if e.team else None, e.name, e.killer, e.victim)
+            for e in header.events or ()
+        ],
+        logged=_logged(header),
+    )
+    if header.game not in GAMES:
+        raise Rejected("unsupported_game", f"the game is {header.game!r}; use {', '.join(GAMES)}", match.match_id)
+    return Record(match, HEADER, stem(path))
+
+
+def read_rows(parquet: bytes, path: str) -> Record:
+    file = pq.ParquetFile(pa.BufferReader(parquet))
+    names = [name for name in file.schema_arrow.names if name in ticks.COLUMNS]
+    if "t_ms" not in names and "unit" not in names:
+        raise Rejected("not_a_match", "Parquet without a tick dump's columns; move it out of the input")
+    if file.metadata.num_rows > limits.TICK_ROWS:
+        raise Rejected("over_limit", f"more than {limits.TICK_ROWS:,} rows; store one match in each file")
+    text = [name for name in names if name in ticks.CODES]
+    table = pq.ParquetFile(pa.BufferReader(parquet), metadata=file.metadata, read_dictionary=text).read(names, False)
+    return Record(Match(game="", match_id="", source=NAME, ticks=ticks.from_table(table)), BODY, stem(path))
+
+
+def join(parts: list[Match]) -> Match:
+    if len(parts) == 1:
+        raise Rejected("missing_ticks", "the header's Parquet file is missing or was rejected; add it, with one stem")
+    header, rows = parts[0], parts[1].ticks
+    assert rows is not None
+    heroes = np.flatnonzero(rows["kind"] == ticks.HERO)
+    listed = [player.unit << 2 | player.team for player in header.players]
+    strangers = heroes[~np.isin(rows["unit"][heroes].astype(np.int64) << 2 | rows["team"][heroes] & 3, listed)]
+    if len(strangers):
+        raise Rejected(
+            "bad_line_up", f"hero unit {rows['unit'][strangers[0]]} is not in the header, or on another team"
+        )
+    last_ms = int(rows["t_ms"][-1])
+    end_ms = header.duration_ms or max([last_ms, *(event.t_ms for event in header.events)])
+    return replace(header, ticks=rows, duration_ms=end_ms)
+
+
+def _logged(header: _Header) -> tuple[str, ...]:
+    if header.logged is not None:
+        return header.logged
+    # A recording of one side, with an empty list, says nothing of the score.
+    if header.events is None or len({player.team for player in header.players}) < 2:
+        return ()
+    return ("kills", "towers", *(GAMES["arena"].objectives if header.game == "arena" else ()))
+
+
+def _started_at(moment: float | str | None) -> int | None:
+    if isinstance(moment, str):
+        parsed = datetime.fromisoformat(moment)
+        moment = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    return unix_seconds(moment)

@@ -1,0 +1,1 @@
+"""The one model of a game: `Match`, its ticks and scenes, and the contract that every reader meets."""

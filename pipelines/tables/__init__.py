@@ -1,0 +1,1 @@
+"""The rows of the lake's tables, as pure functions of matches."""

@@ -1,0 +1,87 @@
+"""The frames of a batch of matches, end to end, while their features are filled in."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from kingmaker.pipelines.match.model import Array, Match
+from kingmaker.pipelines.tables import schemas
+
+FRAME_MS = 30_000
+
+
+def frame_count(match: Match) -> int:
+    """Every time before the end; of a match still running, every time reached."""
+    if match.depth == "line_up":
+        return 1
+    if match.recorded_ms is not None:
+        return max(match.recorded_ms, 0) // FRAME_MS + 1
+    return max((match.duration_ms or 0) - match.finished, 0) // FRAME_MS + 1
+
+
+class Grid:
+    """`side[field]` is float32 [2, frames], `hero[field]` [10, frames] and `single[name]` [frames]; NaN is unknown."""
+
+    def __init__(self, matches: Sequence[Match]) -> None:
+        self.matches = matches
+        self.slots = [match.slots() for match in matches]
+        self.counts = np.array([frame_count(match) for match in matches], np.int64)
+        self.starts = np.cumsum(self.counts) - self.counts
+        self.owner = np.repeat(np.arange(len(matches)), self.counts)
+        self.index = np.arange(len(self.owner)) - self.starts[self.owner]
+        self.t_ms = self.index * FRAME_MS
+        self.side = _Columns((2, len(self.owner)))
+        self.hero = _Columns((10, len(self.owner)))
+        self.single = _Columns((len(self.owner),))
+        self.heroes = np.full((10, len(matches)), -1, np.int32)
+        for number, (match, slots) in enumerate(zip(matches, self.slots, strict=True)):
+            self.heroes[[slots[player.unit] for player in match.players], number] = [p.hero for p in match.players]
+
+    def __iter__(self) -> Iterator[tuple[Match, dict[int, int], slice]]:
+        """Each match, its units' slots and its frames."""
+        for match, slots, start, count in zip(
+            self.matches, self.slots, self.starts.tolist(), self.counts.tolist(), strict=True
+        ):
+            yield match, slots, slice(start, start + count)
+
+    def table(self, splits: Sequence[str | None] | None) -> pa.Table:
+        matches, owner = self.matches, pa.array(self.owner)
+        per_match = {name: [getattr(match, name) for match in matches] for name in ("game", "mode", "match_id")}
+        per_match["split"] = list(splits or [None] * len(matches))
+        per_match["blue_wins"] = [None if match.winner is None else match.winner == 0 for match in matches]
+        for team, name in enumerate(schemas.side_columns("team")):
+            per_match[name] = [match.team_names[team] for match in matches]
+        per_match["epoch_day"] = [None if match.started_at is None else match.started_at // 86_400 for match in matches]
+        columns = {
+            name: pa.array(values, schemas.FRAMES.field(name).type).take(owner) for name, values in per_match.items()
+        }
+        columns["t_s"] = pa.array((self.t_ms // 1000).astype(np.int32))
+        for name, heroes in zip(schemas.slot_columns("hero"), self.heroes, strict=True):
+            columns[name] = pa.array(heroes, mask=heroes < 0).take(owner)
+        measures = dict(self.single)
+        for names, blocks in ((schemas.side_columns, self.side), (schemas.slot_columns, self.hero)):
+            for field, block in blocks.items():
+                measures |= zip(names(field), block, strict=True)
+        unknown = pa.nulls(len(owner), pa.float32())
+        columns |= {name: _nullable(measures[name]) for name in schemas.FRAME_MEASURES if name in measures}
+        return pa.Table.from_arrays([columns.get(n, unknown) for n in schemas.FRAMES.names], schema=schemas.FRAMES)
+
+
+def fill(target: Array, values: Array) -> None:
+    """Set what is still unknown."""
+    np.copyto(target, values, where=np.isnan(target))
+
+
+class _Columns(dict[str, Array]):
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+
+    def __missing__(self, name: str) -> Array:
+        return self.setdefault(name, np.full(self._shape, np.nan, np.float32))
+
+
+def _nullable(values: Array) -> pa.Array:
+    known = values == values
+    bitmap = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
+    return pa.Array.from_buffers(pa.float32(), len(values), [bitmap, pa.py_buffer(values)])

@@ -1,0 +1,27 @@
+"""Each hero's scene at a frame, and each side's share of each scene over the 30 s up to it."""
+
+import numpy as np
+
+from kingmaker.pipelines.match.scenes import SCENES, hero_scenes
+from kingmaker.pipelines.tables.frames.grid import FRAME_MS, Grid
+
+
+def scenes(grid: Grid) -> None:
+    for match, slots, span in grid:
+        if match.ticks is None:
+            continue
+        t_ms = grid.t_ms[span]
+        counts = np.zeros((2, len(t_ms), len(SCENES)))
+        for unit, (stamps, scene) in hero_scenes(match).items():
+            if unit not in slots or not len(stamps):
+                continue
+            latest = np.searchsorted(stamps, t_ms, "right") - 1
+            current = (latest >= 0) & (scene[latest] >= 0) & (t_ms - stamps[latest] < FRAME_MS)
+            grid.hero["scene"][slots[unit], span] = np.where(current, scene[latest], np.nan)
+            frame = -(-stamps // FRAME_MS)
+            counted = (scene >= 0) & (frame >= 0) & (frame < len(t_ms))
+            cells = frame[counted] * len(SCENES) + scene[counted]
+            counts[slots[unit] // 5] += np.bincount(cells, minlength=counts[0].size).reshape(counts[0].shape)
+        totals = counts.sum(2)
+        for number, name in enumerate(SCENES):
+            grid.side[f"share_{name}"][:, span] = counts[:, :, number] / np.where(totals, totals, np.nan)

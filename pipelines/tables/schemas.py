@@ -1,0 +1,90 @@
+"""The columns of the lake's tables. What a source does not record is null, never zero."""
+
+import pyarrow as pa
+
+from kingmaker.pipelines.games import OBJECTIVES, VARIETIES
+from kingmaker.pipelines.match.model import HERO_FIELDS, POOLED_FIELDS, SIDES
+from kingmaker.pipelines.match.scenes import SCENES
+
+SPLITS = ("train", "validation", "test")
+LEADS = ("gold", "kills", "towers")
+LEAD_STATISTICS = ("lead", "lead_max", "lead_min", "lead_mean", "lead_change", "lead_change_2min")
+# Per side. `objectives` counts all of them, named or not. `<name>_age_s` is the time since the side last took one.
+TEAM_FIELDS = (
+    *LEADS, "xp", "level", "creeps", "deaths", "alive", *POOLED_FIELDS, "objectives", *OBJECTIVES, *VARIETIES,
+    *(f"{name}_age_s" for name in ("towers", *OBJECTIVES)),
+    *(f"share_{scene}" for scene in SCENES),
+)  # fmt: skip
+# Per hero, as `blue_1_gold` to `red_5_gold`. `scene` indexes SCENES. `death_age_s` is null before the first death.
+SLOT_FIELDS = (*HERO_FIELDS, "death_age_s", "scene")
+
+
+def side_columns(field: str) -> list[str]:
+    return [f"{side}_{field}" for side in SIDES]
+
+
+def slot_columns(field: str) -> list[str]:
+    """The ten columns of one hero field, in the order of `Match.slots`."""
+    return [f"{side}_{slot}_{field}" for side in SIDES for slot in range(1, 6)]
+
+
+_KEY = [("game", pa.string()), ("mode", pa.string()), ("match_id", pa.string())]
+
+MATCHES = pa.schema(
+    [
+        *_KEY,
+        ("source", pa.string()),
+        ("winner", pa.string()),
+        ("duration_s", pa.float64()),
+        ("split", pa.string()),
+        ("depth", pa.string()),
+        ("finished", pa.bool_()),
+        ("date", pa.date32()),
+        ("patch", pa.string()),
+        ("league", pa.string()),
+        *((name, pa.string()) for name in side_columns("team")),
+        *((name, pa.list_(pa.int32())) for name in side_columns("picks") + side_columns("bans")),
+        *((name, pa.int64()) for field in LEADS for name in side_columns(field)),
+    ]
+)
+
+# Shares and participation are percentages.
+BOX_SCORE = ("gold", "damage", "damage_taken", "damage_share", "damage_taken_share", "gold_share", "participation")
+
+PLAYERS = pa.schema(
+    [
+        *_KEY,
+        ("split", pa.string()),
+        ("team", pa.string()),
+        ("unit", pa.int32()),
+        ("hero", pa.int32()),
+        ("hero_name", pa.string()),
+        ("role", pa.string()),
+        ("rank", pa.int32()),
+        *((name, pa.int32()) for name in ("kills", "deaths", "assists")),
+        *((name, pa.float64()) for name in (*BOX_SCORE, "rating")),
+    ]
+)
+
+FRAME_MEASURES = (
+    "epoch_day",  # the match's date, as days since 1970
+    "gold_age_s",
+    "position_age_s",
+    *(f"{field}_{statistic}" for field in LEADS for statistic in LEAD_STATISTICS),
+    *(name for field in TEAM_FIELDS for name in side_columns(field)),
+    *(name for field in SLOT_FIELDS for name in slot_columns(field)),
+)
+
+FRAMES = pa.schema(
+    [
+        *_KEY,
+        ("t_s", pa.int32()),
+        ("split", pa.string()),
+        ("blue_wins", pa.bool_()),
+        *((name, pa.string()) for name in side_columns("team")),
+        *((name, pa.int32()) for name in slot_columns("hero")),
+        *((name, pa.float32()) for name in FRAME_MEASURES),
+    ]
+)
+
+REJECTS = pa.schema([(name, pa.string()) for name in ("path", "match_id", "reason", "detail")])

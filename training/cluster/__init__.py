@@ -1,0 +1,1 @@
+"""Ray: starting or joining a cluster, submitting a job, and the workers."""

@@ -1,0 +1,150 @@
+"""The Ray cluster that trainings share: the user's own, or a private one on loopback."""
+
+import contextlib
+import logging
+import math
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from kingmaker.pipelines.base import package
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.paths import require_an_answer
+from kingmaker.training.cluster.config import RayConfig
+from kingmaker.training.cluster.job import in_job, lasting
+from kingmaker.training.cluster.node import private_network, quiet_home
+
+
+class WorkerLayout(NamedTuple):
+    workers: int
+    threads: int  # of each
+    gpu: bool
+    loopback: bool  # all on this machine, and reached only from it
+
+
+class Cluster:
+    """Starts when first needed. Leaving its `with` block stops the processes that it started, and no others."""
+
+    def __init__(self, config: RayConfig, job_server: bool = False) -> None:
+        self.config = config
+        self.address = config.address or os.environ.get("RAY_ADDRESS")
+        self.log = Path(lasting(config.logs), "ray.log")
+        self.job_server = job_server
+        self.job_url: str | None = None
+        self.head_address = ""  # of a private cluster
+        self._started = False
+        self._cleanup = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._started = False
+        self._cleanup.close()
+
+    def start(self) -> None:
+        if self._started or not self.config.enabled:
+            return
+        self._cleanup.enter_context(_environment(_QUIET if self.address else _QUIET | private_network(_TOKEN)))
+        import ray
+        import ray.train  # sets up its loggers, which are then redirected
+
+        self._cleanup.enter_context(_logging_to(self.log))
+        if not ray.is_initialized():
+            self._cleanup.callback(ray.shutdown)
+            context = self._join(self.address) if self.address else self._launch()
+            session = getattr(context, "address_info", {}).get("session_dir", "Ray's session folder")  # ray:// has none
+            self._cleanup.enter_context(_logging_to(self.log))  # `ray.init` has dropped the handler
+            logging.getLogger("ray").info("The workers' logs are in %s/logs", session)
+        self._started = True
+
+    def layout(self) -> WorkerLayout:
+        """What the settings ask for, if the cluster has it."""
+        import ray
+        import torch
+
+        self.start()
+        nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        cores = [int(node["Resources"]["CPU"]) for node in nodes]
+        gpus = [int(node["Resources"].get("GPU", 0)) for node in nodes]
+        gpu = sum(gpus) > 0 if self.config.gpu is None else self.config.gpu
+        workers = self.config.workers or max(1, sum(gpus) if gpu else len(nodes))
+        usable = [count for count, cards in zip(cores, gpus, strict=True) if cards or not gpu] or [1]
+        share = max(1, min(usable) // (max(*gpus, 1) if gpu else math.ceil(workers / len(usable))))
+        threads = self.config.threads or (share if self.address else min(share, torch.get_num_threads()))
+        room = sum(min(count // threads, cards if gpu else count) for count, cards in zip(cores, gpus, strict=True))
+        if workers > room:
+            raise KingmakerError(
+                f"{workers} workers with {threads} CPU{' and 1 GPU' * gpu} each do not fit: the Ray cluster has "
+                f"{sum(cores)} CPUs and {sum(gpus)} GPUs on {len(nodes)} node{'s' * (len(nodes) != 1)}"
+            )
+        loopback = all(node["NodeManagerAddress"] in ("127.0.0.1", "::1") for node in nodes)
+        return WorkerLayout(workers, threads, gpu, loopback)
+
+    def _join(self, address: str) -> Any:
+        import ray
+
+        require_an_answer("Ray head", address)
+        # A job has brought its code already.
+        code = {} if in_job() else {"py_modules": [str(package.FOLDER)]}
+        try:
+            context = ray.init(address, log_to_driver=False, configure_logging=False, runtime_env=code)
+        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            raise KingmakerError(f"cannot join the Ray cluster at {address}: {error}") from error
+        return context
+
+    def _launch(self) -> Any:
+        from kingmaker.training.cluster.ray_internals import init_private
+
+        home = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kingmaker-ray-"))
+        workers_env = {"env_vars": {"HOME": str(Path.home())}}  # the real one, for the user's credentials
+        with _environment(quiet_home(Path(home))):
+            context = init_private(
+                include_dashboard=self.job_server,
+                dashboard_port=0,
+                log_to_driver=False,
+                configure_logging=False,
+                runtime_env=workers_env,
+            )
+        self.job_url = f"http://{context.dashboard_url}" if self.job_server else None
+        self.head_address = context.address_info["gcs_address"]
+        return context
+
+
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the whole working directory
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+}
+
+_TOKEN = secrets.token_hex(32)  # Ray reads it once in a process, so every private cluster of this one shares it
+
+
+@contextlib.contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+@contextlib.contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    before = {logger: logger.handlers for logger in map(logging.getLogger, ("ray", "ray.train", "ray.data"))}
+    with contextlib.closing(logging.FileHandler(path, encoding="utf-8")) as handler:
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        for logger in before:
+            logger.handlers = [handler]
+        try:
+            yield
+        finally:
+            for logger, handlers in before.items():
+                logger.handlers = handlers

@@ -1,0 +1,1 @@
+"""The model interface, plan, loader and loop, on PyTorch and pyarrow alone."""

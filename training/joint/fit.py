@@ -1,0 +1,119 @@
+"""The joint model's plan for a given set of matches."""
+
+import dataclasses
+import math
+
+import numpy as np
+import torch
+
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.match.model import Array
+from kingmaker.training.engine.model import Model
+from kingmaker.training.engine.plan import Plan, Schedule
+from kingmaker.training.engine.task import Request
+from kingmaker.training.joint.additive import Additive
+from kingmaker.training.joint.data import Examples, Frames
+from kingmaker.training.joint.metrics import ScoredFrames, calibration_slope, scored
+from kingmaker.training.joint.model import Joint, Prior
+from kingmaker.training.joint.statistics import MatchStatistics, fit_spec
+
+# With its frames looking ahead, a timeline has less noise than its result alone: each unit of `look_ahead` is worth
+# this many more line-ups. Its noise in the pairs, as a share of a line-up's variance, is smaller still.
+LOOK_AHEAD_WORTH = 1.8
+TIMELINE_NOISE = 0.45
+
+# A slope measured on n matches is off by about 1.6 / sqrt(n), and a fitted model's own by about 0.03: at this many
+# matches the two are equally to be trusted.
+CALIBRATION_MATCHES = 3000
+# Few matches run long, and each has many late frames with one result, so the fit is too sure there. This is the rate at
+# which the log-odds then shrink, until the validation matches show another.
+OVERTIME = 0.5
+
+SCHEDULES = {
+    "default": Schedule(
+        epochs=3,
+        min_steps=600,
+        max_steps=20_000,
+        batch_size=1024,
+        learning_rate=0.04,
+        validations=5,
+        precision="float32",
+    ),
+    "paper": Schedule(epochs=1, min_steps=100, max_steps=1000, learning_rate=1e-3, clip=1.0, validation_rows=8192),
+}
+
+
+def make_plan(request: Request, train: Frames, validation: Frames) -> Plan:
+    if not train.match_ids:
+        raise KingmakerError(f"{request.data} has no {request.game} training match with a winner in this selection")
+    config, matches = request.settings, MatchStatistics.of(train)
+    if isinstance(request.start, Joint):
+        model = _continued(request.start, matches)
+    else:
+        spec, statistics = fit_spec(train, matches, GAMES[request.game], request.mode, config)
+        if not spec.groups:
+            raise KingmakerError("these matches have only line-ups, and joint.role=false leaves those out")
+        model = Joint(spec)
+        model.fold_statistics, model.statistics = torch.from_numpy(statistics[:-1]), torch.from_numpy(statistics[-1])
+    spec, default = model.spec, model.spec.preset == "default"
+    model.trained_on, model.validated_on = frozenset(train.match_ids), frozenset(validation.match_ids)
+
+    lengths = matches.frames[matches.frames > 1]
+    look_ahead = config.look_ahead if default and not spec.line_ups_only else 0.0
+    timeline_weight = 1 + LOOK_AHEAD_WORTH * look_ahead
+    frame_weight = timeline_weight / lengths.mean() if len(lengths) else 1.0
+    bare = len(matches.wins) - len(lengths)
+    if isinstance(model.network, Additive):
+        picks = np.bincount(spec.rows_of(matches.heroes).ravel(), minlength=len(spec.heroes) + 1)
+        if not model.prior.start:
+            model.network.narrow(len(lengths))
+            model.network.popularity[1:] = torch.from_numpy(picks[1:] / max(picks[1:].sum(), 1))
+        # The largest pattern that chance alone leaves among 45 pairs a match, if each result is off by a half.
+        noise = 0.5 * math.sqrt(45 * (bare + TIMELINE_NOISE * len(lengths)) * len(spec.heroes))
+        evidence = (bare + timeline_weight * len(lengths)) * config.prior_scale**2
+        model.prior = Prior(evidence, noise * config.prior_scale, look_ahead, model.prior.start)
+    schedule = SCHEDULES[spec.preset]
+    if default:  # the priors hold it back, so only a clear rise on the validation matches is reason to stop
+        schedule = dataclasses.replace(schedule, tolerance=0.3 / math.sqrt(len(validation.match_ids) or 1))
+    examples = Examples(spec, frame_weight, out_of_fold=len(model.fold_statistics) > 0, look_ahead=look_ahead > 0)
+    return Plan(model, train.stream(examples), validation.stream(Examples(spec, frame_weight)), schedule)
+
+
+def calibrated(model: Model, frames: Frames) -> Joint:
+    """Scales the default preset's log-odds to fit these frames. The paper preset stays as published."""
+    assert isinstance(model, Joint)
+    if isinstance(model.network, Additive) and frames.match_ids:
+        result = scored(model, frames)
+        over = np.clip(result.t_s / model.spec.typical_s - 1, 0, 1)
+        temperature = _shrunk_slope(result, result.logits, over == 0)
+        late_slope = _shrunk_slope(result, result.logits * temperature * np.exp(-OVERTIME * over), over > 0)
+        model.network.temperature.fill_(temperature)
+        model.network.overtime.fill_(OVERTIME - math.log(late_slope) / max(over.sum() / max((over > 0).sum(), 1), 0.1))
+    return model
+
+
+def _shrunk_slope(result: ScoredFrames, logits: Array, rows: Array) -> float:
+    """The calibration slope on these rows, drawn towards 1 where their matches are few."""
+    telling = len(set(result.match[rows & (abs(logits) > 1)]))  # close calls say little about the slope
+    slope = min(max(calibration_slope(logits[rows], result.wins[rows]), 0.5), 1.5) if telling else 1.0
+    return 1 + (slope - 1) * telling / (telling + CALIBRATION_MATCHES)
+
+
+def _continued(start: Joint, matches: MatchStatistics) -> Joint:
+    """`start` with room for new heroes and teams. It keeps its groups and statistics, and is the priors' centre."""
+    new = sorted(set(np.unique(matches.heroes).tolist()) - {-1, *start.spec.heroes}) if start.spec.heroes else []
+    teams = start.spec.teams.including(matches.teams, matches.days) if start.spec.teams.names else start.spec.teams
+    days = matches.period(*start.spec.days)
+    model = Joint(dataclasses.replace(start.spec, heroes=(*start.spec.heroes, *new), teams=teams, days=days))
+    with torch.no_grad():
+        for name, values in model.state_dict().items():
+            known = start.state_dict()[name]
+            values.zero_()[tuple(map(slice, known.shape))] = known
+    if isinstance(model.network, Additive):
+        popularity = model.network.popularity
+        popularity[len(popularity) - len(new) :] = 1e-6
+        model.network.temperature.fill_(1)
+        model.network.overtime.zero_()
+        model.prior.start = {name: values.detach().clone() for name, values in model.network.named_parameters()}
+    return model

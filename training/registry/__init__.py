@@ -1,0 +1,1 @@
+"""MLflow: tracking, publishing, promotion, and opening stored models."""

@@ -1,0 +1,88 @@
+"""Finding and loading registered models."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.paths import redacted
+from kingmaker.training.registry.mlflow_internals import stored_source
+from kingmaker.training.registry.tracking import connect, embedded_store, import_mlflow, mlflow_errors, tracking_uri
+
+if TYPE_CHECKING:
+    from kingmaker.training.engine.model import Model
+
+CHAMPION, CHALLENGER = "champion", "challenger"
+INSIDE = "data/kingmaker"  # where an MLflow model folder holds the weights and their description
+
+_REGISTERED = re.compile(r"(?:models:/)?(?P<name>[^/@:]+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+))")
+
+
+class NotRegisteredError(KingmakerError):
+    """The registry holds no such model, version or alias."""
+
+
+def model_name(kind: str, game: str, mode: str = "5v5", hero: int | None = None) -> str:
+    parts = ("kingmaker", game, None if mode == "5v5" else mode, kind, hero)
+    return "-".join(str(part) for part in parts if part is not None)
+
+
+def load_model(
+    kind: str, uri: str | None = None, game: str | None = None, mode: str = "5v5", hero: int | None = None
+) -> "Model":
+    """The model at `uri`, an MLflow URI or a folder, or else the champion. With `game`, another game's is refused.
+
+    Only weights and JSON are read: no code that came with the model is run.
+    """
+    from kingmaker.training.engine.model import model_type
+
+    if uri and (built_in := model_type(kind).built_in(uri, game or "hok", mode)):
+        return built_in
+    if uri is None:
+        if game is None:
+            raise KingmakerError(f"say which {kind} model to use: give its URI or its game")
+        uri = f"models:/{model_name(kind, game, mode, hero)}@{CHAMPION}"
+    model = _fetch(uri)
+    if model.kind != kind:
+        raise KingmakerError(f"{redacted(uri)} is a {model.kind} model, but a {kind} model is needed")
+    if game is not None and (model.spec.game, model.spec.mode) != (game, mode):
+        raise KingmakerError(f"{redacted(uri)} is a model of {model.spec.game} {model.spec.mode}, not of {game} {mode}")
+    return model
+
+
+def _fetch(uri: str) -> "Model":
+    from kingmaker.training.registry.storage import DESCRIPTION, read_model
+
+    if not Path(uri).exists() and (parts := _REGISTERED.fullmatch(uri)):
+        uri = _source(**parts.groupdict())
+    scheme, _, path, *_ = urlsplit(uri)
+    if scheme in ("", "file"):
+        folder = Path(unquote(path) if scheme else uri).expanduser()
+        return read_model(folder if (folder / DESCRIPTION).exists() else folder / INSIDE)
+    with tempfile.TemporaryDirectory() as scratch, mlflow_errors():
+        fetch = import_mlflow().artifacts.download_artifacts
+        return read_model(Path(fetch(f"{uri}/{INSIDE}", dst_path=scratch, tracking_uri=tracking_uri())))
+
+
+def _source(name: str, alias: str | None, version: str | None) -> str:
+    """Where a version's files lie."""
+    store, found = embedded_store(), None
+    with mlflow_errors():
+        if store is None:
+            client = connect()
+            try:
+                look_up = client.get_model_version_by_alias if alias else client.get_model_version
+                found = client.get_model_version_download_uri(name, look_up(name, alias or version).version)
+            except import_mlflow().MlflowException as error:
+                if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+                    raise
+        elif store.exists():
+            found = stored_source(store, name, alias, version)
+    if not found:
+        raise NotRegisteredError(
+            f"MLflow at {redacted(tracking_uri())} has no {name}{f'@{alias}' if alias else f'/{version}'}; "
+            "`kingmaker models` lists what it has, and `kingmaker train` makes one"
+        )
+    return str(found)

@@ -1,0 +1,143 @@
+"""One training from start to finish: plan, fit, calibrate, evaluate, keep, register."""
+
+import contextlib
+import dataclasses
+import shlex
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from filelock import FileLock, Timeout
+from msgspec.structs import asdict
+
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.paths import absolute
+from kingmaker.pipelines.base.progress import bar, notice
+from kingmaker.training.cluster.job import refuse_job_folder
+from kingmaker.training.cluster.session import Cluster
+from kingmaker.training.engine.evaluation import evaluate, save_evaluation
+from kingmaker.training.engine.loop import DivergedError, Progress, fit
+from kingmaker.training.engine.model import Model
+from kingmaker.training.engine.plan import Plan
+from kingmaker.training.engine.task import Evaluation, Request, make_plan, task_of
+from kingmaker.training.registry.config import RegistryConfig
+from kingmaker.training.registry.loading import model_name
+from kingmaker.training.registry.publish import Published, publish
+from kingmaker.training.registry.pyfunc import save_pyfunc
+from kingmaker.training.registry.run_log import RunLog
+from kingmaker.training.registry.tracking import TrackingError, connect, tracking_uri
+from kingmaker.training.registry.workspace import RunRecord, Workspace, code_version, flatten, parameters
+
+
+class Trained(NamedTuple):
+    model: Model
+    published: Published
+    evaluation: Evaluation | None  # on the validation matches; None if there are none, or the model had been kept
+
+
+def train(request: Request, cluster: Cluster, registry: RegistryConfig) -> Trained:
+    """After a crash, the same request carries on from its last checkpoint, in the same MLflow run."""
+    refuse_job_folder(tracking_uri())
+    if request.is_file and request.kind != "rating":
+        raise KingmakerError(
+            f"{request.data} is a file, but the {request.kind} model needs a lake; see `kingmaker etl`"
+        )
+    workspace = Workspace.of(request)
+    client = connect()
+    with _alone(workspace):
+        earlier, evaluation = workspace.read(), None
+        if not (earlier and earlier.finished):
+            if cluster.config.workers and cluster.config.enabled:
+                cluster.layout()  # refuses too many before a large lake is read
+            plan = make_plan(request)
+            if plan.train is not None and cluster.config.enabled:
+                cluster.layout()  # a cluster that cannot be joined leaves no run in MLflow
+            name = model_name(request.kind, request.game, request.mode, request.hero)
+            log = RunLog.open(client, registry.experiment, name, earlier.run_id if earlier else None, code_version())
+            schedule = flatten({"schedule": dataclasses.asdict(plan.schedule)})
+            if not earlier or earlier.run_id != log.run_id:
+                log.describe(parameters(request) | {key: str(value) for key, value in schedule.items()})
+            evaluation = _make(plan, request, cluster, workspace, log)
+        try:
+            return Trained(*publish(workspace, request, registry), evaluation)
+        except TrackingError as error:
+            changed = asdict(registry).items() - asdict(RegistryConfig()).items()
+            settings = [f"--set=registry.{name}={value}" for name, value in sorted(changed)]
+            command = shlex.join(["kingmaker", "register", workspace.location, *settings])
+            raise TrackingError(f"{error}\nThe trained model is kept. To register it: {command}") from None
+
+
+def _make(plan: Plan, request: Request, cluster: Cluster, workspace: Workspace, log: RunLog) -> Evaluation | None:
+    """Leaves the finished model and its evaluation in the workspace, needing nothing more of MLflow."""
+    record = RunRecord(
+        run_id=log.run_id,
+        kind=request.kind,
+        data=absolute(request.data),
+        selection=request.selection,
+        hero=request.hero,
+        samples=request.samples,
+    )
+    workspace.write(record)
+    try:
+        if plan.train is not None:
+            _fit(plan, cluster, workspace, log)
+        task_of(request.kind).calibrate(plan, request)
+        evaluation = None
+        if request.is_file or plan.model.validated_on.intersection(request.match_ids("validation")):
+            evaluation = evaluate(plan.model, request, "validation")
+            log.measure(flatten({"evaluation": evaluation.figures}, "/"), 0)
+        with tempfile.TemporaryDirectory() as result:
+            save_pyfunc(plan.model, request, Path(result, "model"))
+            if evaluation:
+                save_evaluation(evaluation, Path(result, "evaluation"))
+            workspace.keep(Path(result))
+    except BaseException as error:
+        log.end("FAILED" if isinstance(error, Exception) else "KILLED")
+        if isinstance(error, DivergedError):
+            workspace.remove()
+        raise
+    record.finished, record.metrics = True, log.pending
+    workspace.write(record)
+    return evaluation
+
+
+def _fit(plan: Plan, cluster: Cluster, workspace: Workspace, log: RunLog) -> None:
+    assert plan.train is not None
+    model = plan.model
+    notice(f"Training the {model.kind} model on {plan.train.rows:,} rows of {len(model.trained_on):,} matches")
+    with contextlib.ExitStack() as stack:
+        shown = None
+
+        def on_progress(progress: Progress) -> None:
+            nonlocal shown
+            if shown is None:  # only now, so that the time remaining leaves out the workers' start
+                shown = stack.enter_context(bar(model.kind, progress.steps, "steps"))
+                shown.n = shown.last_print_n = shown.initial = progress.step
+            if progress.metrics:
+                log.measure(progress.metrics, progress.step)
+            if "validation/loss" in progress.metrics:
+                shown.set_postfix_str(f"validation loss {progress.metrics['validation/loss']:.4f}", refresh=False)
+            shown.update(progress.step - shown.n)
+
+        if cluster.config.enabled:
+            from kingmaker.training.cluster.workers import fit_on_cluster
+
+            fit_on_cluster(plan, cluster, workspace.location, on_progress)
+        else:
+            gpu = torch.cuda.is_available() if cluster.config.gpu is None else cluster.config.gpu
+            fit(plan, "cuda" if gpu else "cpu", on_progress=on_progress)
+    if not all(weights.isfinite().all() for weights in model.parameters()):
+        raise DivergedError("the weights are not finite, so nothing was registered; try a lower train.learning_rate")
+
+
+@contextlib.contextmanager
+def _alone(workspace: Workspace) -> Iterator[None]:
+    """Two runs of one command on this machine would share their checkpoints."""
+    try:
+        lock = FileLock(Path(tempfile.gettempdir(), f"{Path(workspace.location).name}.lock")).acquire(timeout=0)
+    except Timeout:
+        raise KingmakerError(f"the same training is already running, in {workspace.location}") from None
+    with lock:
+        yield
