@@ -1,84 +1,107 @@
-"""Saving a table in the format that its file name asks for."""
+"""The one writer of every command's output files. It never replaces an input, and never leaves half a file."""
 
-import csv
+import contextlib
 import os
 import re
-from collections.abc import Callable
+import shutil
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
-import msgspec
 import pyarrow as pa
 
+from kingmaker.api.table_formats import TABLE_FORMATS, header_of
 from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.ingest.documents import file_records
+from kingmaker.pipelines.ingest.files.listing import list_files
+from kingmaker.pipelines.ingest.sources.record import Record
+from kingmaker.pipelines.lake.manifest import MANIFEST
 
-EXCEL_ROWS = 1_048_576
-# Text that a spreadsheet would run as a formula, or turn into a different number or a date.
-_MISREAD = re.compile(r"\s*[=+\-@＝＋－＠].*|[\t\r].*|0\d+|\d{12,}|\d+[eE][+-]?\d+|\d\d?[-/]\d\d?", re.DOTALL)
+# Every table of results has one of these columns, and no source does.
+_RESULT = re.compile(r"\b(blue_win_probability|predicted_rating|blue_points)\b")
+
+
+class Output:
+    """A file to write. Make it before the work starts, so that a bad name is refused at once.
+
+    `inputs` are what the command reads: files, folders, globs, or lists of them. Anything else among them is ignored.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *inputs: object, suffixes: Collection[str] = TABLE_FORMATS
+    ) -> None:
+        self.path = Path(path)
+        if self.path.suffix.lower() not in suffixes:
+            raise KingmakerError(f"cannot tell the format of {path}; its name must end in {' or '.join(suffixes)}")
+        if re.match(r"\w\w+:/", os.fspath(path)):
+            raise KingmakerError(f"cannot write {path}: give a local path")
+        self._target = _real(path)
+        if self._target.is_dir():
+            raise KingmakerError(f"cannot write {path}: it is a folder")
+        refuse_lake(path)
+        given = [each for group in inputs for each in (group if isinstance(group, list | tuple) else [group])]
+        if self._is_input([os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]):
+            raise KingmakerError(f"writing {path} would overwrite an input or other raw data; choose another name")
+
+    def write_table(self, table: pa.Table) -> None:
+        with self.replacing() as partial:
+            TABLE_FORMATS[self.path.suffix.lower()](table, partial)
+
+    def write_bytes(self, data: bytes) -> None:
+        with self.replacing() as partial:
+            partial.write_bytes(data)
+
+    @contextlib.contextmanager
+    def replacing(self) -> Iterator[Path]:
+        """A path to write to, which takes the file's place if the block ends without an error."""
+        self._target.parent.mkdir(parents=True, exist_ok=True)
+        partial = self._target.with_name(f".{self._target.name}.{os.getpid()}.partial")
+        try:
+            yield partial
+            with partial.open("r+b") as file:
+                os.fsync(file)  # some file systems report a full disk only now
+            if self._target.exists():
+                shutil.copymode(self._target, partial)
+            partial.replace(self._target)
+        except OSError as error:
+            raise KingmakerError(f"cannot write {self.path}: {error.strerror or error}") from error
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _is_input(self, locations: list[str]) -> bool:
+        """Named as one, or holding matches, or lying among the inputs. Earlier results may lie there too."""
+        if any(self._is(location) for location in locations):
+            return True
+        is_table = self.path.suffix.lower() in TABLE_FORMATS
+        if not self._target.is_file() or (is_table and _RESULT.search(header_of(self._target))):
+            return False
+        for location in locations if is_table else ():
+            with contextlib.suppress(KingmakerError):  # not a path, or nothing is there yet
+                if "://" not in location and any(self._is(file.path) for file in list_files([location])):
+                    return True
+        return any(isinstance(found, Record) for file in list_files([self._target]) for _, found in file_records(file))
+
+    def _is(self, location: str) -> bool:
+        try:
+            return self._target.samefile(_real(location))
+        except OSError:
+            return self._target == _real(location)
+
+
+def refuse_lake(path: str | os.PathLike[str]) -> None:
+    """A stray file in a lake would be read as part of a table."""
+    for folder in (_real(path), *_real(path).parents):
+        with contextlib.suppress(OSError), (folder / MANIFEST).open("rb") as manifest:
+            if b'"kingmaker_lake"' in manifest.read(4096):
+                raise KingmakerError(f"cannot write {path}: it is inside the lake {folder}; choose a place outside it")
+
+
+def _real(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
 
 
 def write_table(table: pa.Table, path: Path) -> None:
-    """An earlier file is replaced only once the new one is whole."""
-    write = writer_of(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        write(table, partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    Output(path).write_table(table)
 
 
-def writer_of(path: Path) -> Callable[[pa.Table, Path], None]:
-    writers = {".csv": _csv, ".xlsx": _xlsx, ".jsonl": _jsonl, ".parquet": _parquet}
-    if path.suffix.lower() not in writers:
-        raise KingmakerError(f"cannot tell the format of {path}; end its name with one of {', '.join(writers)}")
-    return writers[path.suffix.lower()]
-
-
-def _csv(table: pa.Table, path: Path) -> None:
-    """The byte-order mark tells Excel that it is UTF-8, and a leading apostrophe that a cell is text."""
-
-    def guarded(cells: list[Any]) -> list[Any]:
-        return [f"'{cell}" if cell and _MISREAD.fullmatch(cell) else cell for cell in cells]
-
-    columns = [guarded(each.to_pylist()) if each.type == pa.string() else each.to_pylist() for each in table.columns]
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(guarded(table.column_names))
-        writer.writerows(zip(*columns, strict=True))
-
-
-def _xlsx(table: pa.Table, path: Path) -> None:
-    import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-    from openpyxl.utils import get_column_letter
-
-    if len(table) >= EXCEL_ROWS:
-        raise KingmakerError(f"{len(table):,} rows are more than Excel holds; save them as .csv or .parquet")
-    workbook = openpyxl.Workbook(write_only=True)
-    sheet = workbook.create_sheet()
-    sheet.freeze_panes = "A2"
-    for number, name in enumerate(table.column_names, 1):
-        sheet.column_dimensions[get_column_letter(number)].width = max(12, len(name) + 2)
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-        text.data_type, text.number_format = "s", "@"  # openpyxl takes text that starts with = for a formula
-        return text
-
-    for row in (table.column_names, *zip(*(each.to_pylist() for each in table.columns), strict=True)):
-        sheet.append([cell(value) for value in row])
-    workbook.save(path)
-
-
-def _jsonl(table: pa.Table, path: Path) -> None:
-    path.write_bytes(msgspec.json.Encoder().encode_lines(table.to_pylist()))
-
-
-def _parquet(table: pa.Table, path: Path) -> None:
-    import pyarrow.parquet as pq
-
-    pq.write_table(table, path)
+def writer_of(path: Path) -> None:
+    Output(path)

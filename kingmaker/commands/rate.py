@@ -8,7 +8,6 @@ import argparse
 from pathlib import Path
 
 from kingmaker.config import Config
-from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,18 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
-    from kingmaker.api.output import write_table, writer_of
+    from kingmaker.api.output import Output
     from kingmaker.api.ratings import one_table, rate_files
     from kingmaker.pipelines.base.progress import notice
     from kingmaker.report.rating_text import best_players, ratings_text
 
-    if args.out:
-        writer_of(args.out)
-        if args.out.exists() and any(Path(each).exists() and args.out.samefile(each) for each in args.files):
-            raise KingmakerError(f"--out would overwrite the input {args.out}; choose another name")
+    out = args.out and Output(args.out, args.files, config.heroes)
     rated = rate_files(args.files, args.model, args.game, config.heroes)
-    if args.out:
+    if out:
         table = one_table(rated)
-        write_table(table, args.out)
+        out.write_table(table)
         notice(f"Rated {len(table) - table['predicted_rating'].null_count:,} of {len(table):,} rows into {args.out}")
     print("\n\n".join(map(best_players if args.out else ratings_text, rated)))
