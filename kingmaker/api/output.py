@@ -40,7 +40,7 @@ class Output:
         refuse_lake(path)
         given = [each for group in inputs for each in (group if isinstance(group, list | tuple) else [group])]
         if self._is_input([os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]):
-            raise KingmakerError(f"writing {path} would overwrite an input or other raw data; choose another name")
+            raise KingmakerError(f"writing {path} would overwrite the input, or other raw data; choose another name")
 
     def write_table(self, table: pa.Table) -> None:
         with self.replacing() as partial:
