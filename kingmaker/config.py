@@ -11,6 +11,7 @@ import yaml
 from kingmaker.arena.config import ArenaConfig
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.settings import Settings
+from kingmaker.pipelines.ingest.timelines.config import TableConfig
 from kingmaker.pipelines.jobs.config import SparkConfig
 from kingmaker.pipelines.lake.config import LakeConfig
 from kingmaker.pipelines.tables.samples.config import SamplingConfig
@@ -23,6 +24,7 @@ from kingmaker.training.registry.config import RegistryConfig
 
 
 class Config(Settings, frozen=True):
+    table: TableConfig = TableConfig()
     lake: LakeConfig = LakeConfig()
     sampling: SamplingConfig = SamplingConfig()
     spark: SparkConfig = SparkConfig()

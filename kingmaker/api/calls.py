@@ -1,7 +1,8 @@
 """The calls that `import kingmaker` gives. Every command imports this, so libraries are imported inside them.
 
-`raw` is a file, folder, glob or archive, a JSON document as bytes, a match, or a list of those. `model` is a loaded
-model, an MLflow URI or a folder; by default, the champion of each match's game.
+`raw` is a file, folder, glob or archive, a document as bytes, a timeline table as a data frame, a match, or a list of
+those. `game` is for a table that names none. `model` is a loaded model, an MLflow URI or a folder; by default, the
+champion of each match's game.
 """
 
 from __future__ import annotations
@@ -25,16 +26,18 @@ if TYPE_CHECKING:
     Uri = str | os.PathLike[str] | None
 
 
-def read_matches(raw: Raw) -> list[Match]:
-    """Every usable match. Whatever is left out is named on standard error."""
+def read_matches(raw: Raw, *, game: str | None = None, columns: dict[str, str] | None = None) -> list[Match]:
+    """Every usable match. Whatever is left out is named on standard error. `columns` maps a table's headers."""
     from kingmaker.api.inputs import matches_in
+    from kingmaker.pipelines.games import game_named
+    from kingmaker.pipelines.ingest.timelines.config import TableConfig
 
-    return matches_in(raw)
+    return matches_in(raw, TableConfig(game=game and game_named(game).name, columns=columns or {}))
 
 
-def read_match(raw: Raw) -> Match:
+def read_match(raw: Raw, *, game: str | None = None) -> Match:
     """The one match in `raw`, which may come as several files, such as a Riot match and its timeline."""
-    matches = read_matches(raw)
+    matches = read_matches(raw, game=game)
     if len(matches) > 1:
         raise KingmakerError(f"one match is needed, but there are {len(matches):,}; read_matches gives them all")
     return matches[0]
@@ -62,18 +65,20 @@ def load_model(
     return loading.load_model(kind, os.fspath(uri), game, mode)
 
 
-def predict(raw: Raw, model: Given = None) -> pa.Table:
+def predict(raw: Raw, model: Given = None, *, game: str | None = None) -> pa.Table:
     """Blue's chance every 30 s, and each feature group's contribution: the rows of `kingmaker predict`."""
     from kingmaker.api.predictions import predictions
 
-    return predictions(read_matches(raw), model)
+    return predictions(read_matches(raw, game=game or _game_of(model)), model)
 
 
-def explain(raw: Raw, model: Given = None, *, count: int = 3, language: str = "en") -> pa.Table:
+def explain(
+    raw: Raw, model: Given = None, *, count: int = 3, language: str = "en", game: str | None = None
+) -> pa.Table:
     """Each match's biggest swings in time order, with the side that gained and the cause in words."""
     from kingmaker.api.predictions import explanations
 
-    return explanations(read_matches(raw), model, count, language)
+    return explanations(read_matches(raw, game=game or _game_of(model)), model, count, language)
 
 
 def rate(raw: Raw, model: Given = None) -> pa.Table:
@@ -120,10 +125,22 @@ def write_report(
     rating: Given = None,
     policy: Given = None,
     language: str = "en",
+    game: str | None = None,
 ) -> None:
     """The page of `kingmaker report`."""
     from pathlib import Path
 
     from kingmaker.report import writer
 
-    writer.write_report(raw, Path(out), joint=joint, rating=rating, policy=policy, language=language)
+    writer.write_report(
+        read_matches(raw, game=game or _game_of(joint)),
+        Path(out),
+        joint=joint,
+        rating=rating,
+        policy=policy,
+        language=language,
+    )
+
+
+def _game_of(model: Given) -> str | None:
+    return getattr(getattr(model, "spec", None), "game", None)

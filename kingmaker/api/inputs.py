@@ -2,30 +2,37 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.ingest.reading import read_documents, read_matches
+from kingmaker.pipelines.ingest.timelines.config import NO_SETTINGS, TableConfig
+from kingmaker.pipelines.ingest.timelines.files import DataFrame, as_parquet, is_data_frame
 from kingmaker.pipelines.match.model import Match
 
 if TYPE_CHECKING:
     from kingmaker.training.engine.model import Model
 
-Source: TypeAlias = str | os.PathLike[str] | bytes | Match  # a file, folder, glob or archive; JSON; or a match
+Source: TypeAlias = str | os.PathLike[str] | bytes | Match | DataFrame  # a file, folder, glob or archive; a document
 Raw: TypeAlias = Source | Iterable[Source]
 Given: TypeAlias = "Model | str | os.PathLike[str] | None"  # a model, its URI or folder, or None for the champion
 
 SHOWN_REJECTS = 10
 
 
-def matches_in(raw: Raw) -> list[Match]:
+def matches_in(raw: Raw, tables: TableConfig = NO_SETTINGS) -> list[Match]:
     """At least one match. What cannot be used is named in notices, or in the error if that is everything."""
-    sources: list[Any] = [raw] if isinstance(raw, str | bytes | Mapping) or not isinstance(raw, Iterable) else list(raw)
+    single = isinstance(raw, str | bytes | Mapping) or not isinstance(raw, Iterable) or is_data_frame(raw)
+    sources: list[Any] = [
+        as_parquet(each) if is_data_frame(each) else each for each in cast(Any, [raw] if single else raw)
+    ]
     if odd := [each for each in sources if not isinstance(each, str | os.PathLike | bytes | Match)]:
-        raise KingmakerError(f"give paths, matches or JSON documents as bytes, not a {type(odd[0]).__name__}")
-    filed, rejects = read_matches([each for each in sources if isinstance(each, str | os.PathLike)])
-    documented, more = read_documents([each for each in sources if isinstance(each, bytes)])
+        raise KingmakerError(
+            f"give paths, matches, data frames or JSON documents as bytes, not a {type(odd[0]).__name__}"
+        )
+    filed, rejects = read_matches([each for each in sources if isinstance(each, str | os.PathLike)], tables)
+    documented, more = read_documents([each for each in sources if isinstance(each, bytes)], tables)
     matches = [*(each for each in sources if isinstance(each, Match)), *filed, *documented]
     causes = [f"{each.path}: {each.reason}: {each.detail}" for each in rejects + more]
     if len(causes) > SHOWN_REJECTS:

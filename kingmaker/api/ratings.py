@@ -14,7 +14,7 @@ from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.games.heroes import HeroNames
 from kingmaker.pipelines.ingest.reading import read_matches
 from kingmaker.pipelines.ingest.scoreboards.reader import read_scoreboard
-from kingmaker.pipelines.ingest.scoreboards.sheets import is_scoreboard
+from kingmaker.pipelines.ingest.sheets.cells import is_scoreboard
 from kingmaker.pipelines.match.model import Match
 from kingmaker.training.rating.formula import Formula, Rater
 from kingmaker.training.rating.rate import PUBLISHED, rate_matches, rate_scoreboard

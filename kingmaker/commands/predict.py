@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from kingmaker.commands._tables import add_game_argument, tables_of
 from kingmaker.config import Config
 
 
@@ -13,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help=".csv, .jsonl, .parquet or .xlsx; default: CSV, printed"
     )
+    add_game_argument(parser)
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
@@ -25,7 +27,7 @@ def run(args: argparse.Namespace, config: Config) -> None:
 
     if args.out:
         writer_of(args.out)
-    matches = matches_in(args.raw)
+    matches = matches_in(args.raw, tables_of(args, config))
     table = predictions(matches, args.model)
     if args.out:
         write_table(table, args.out)

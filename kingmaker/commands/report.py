@@ -7,6 +7,7 @@ each hero's scenes and the policy's intents. Several matches get an index.
 import argparse
 from pathlib import Path
 
+from kingmaker.commands._tables import add_game_argument, tables_of
 from kingmaker.config import Config
 from kingmaker.report import LANGUAGES
 
@@ -18,11 +19,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="URI", help="the joint model; default: each game's champion")
     parser.add_argument("--rating-model", metavar="URI", help="default: the champion, or else `published`")
     parser.add_argument("--policy-model", metavar="URI", help="default: the champion, if there is one")
+    add_game_argument(parser)
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.api.inputs import matches_in
     from kingmaker.report.writer import write_report
 
     models = {"joint": args.model, "rating": args.rating_model, "policy": args.policy_model}
-    count = write_report(args.raw, args.out, language=args.language, hero_list=config.heroes, **models)
+    count = write_report(
+        matches_in(args.raw, tables_of(args, config)),
+        args.out,
+        language=args.language,
+        hero_list=config.heroes,
+        **models,
+    )
     print(f"Wrote the report of {count:,} match{'es' * (count > 1)} to {args.out}")

@@ -1,12 +1,13 @@
 """Follow a live match: print each update, and serve a page that keeps itself up to date.
 
-It reads KPL polls, Kaiwu logs and Riot timelines, as a growing file or a folder. The page is on loopback, and its
-`/overlay` is transparent, for a broadcast.
+It reads timeline tables, KPL polls, Kaiwu logs and Riot timelines, as a growing file or a folder. The page is on
+loopback, and its `/overlay` is transparent, for a broadcast.
 """
 
 import argparse
 from pathlib import Path
 
+from kingmaker.commands._tables import add_game_argument, tables_of
 from kingmaker.config import Config
 from kingmaker.report import LANGUAGES
 
@@ -21,10 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ending = parser.add_mutually_exclusive_group()
     ending.add_argument("--once", action="store_true", help="read what is there and stop, with no page")
     ending.add_argument("--until-end", action="store_true", help="stop once the latest match has ended")
+    add_game_argument(parser)
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
     from kingmaker.watch.session import watch
 
     options = ("model", "port", "language", "out", "once", "until_end")
-    watch(args.paths, as_json=args.json, hero_list=config.heroes, **{name: getattr(args, name) for name in options})
+    watch(
+        args.paths,
+        tables=tables_of(args, config),
+        as_json=args.json,
+        hero_list=config.heroes,
+        **{name: getattr(args, name) for name in options},
+    )

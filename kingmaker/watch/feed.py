@@ -5,12 +5,14 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
+from msgspec.structs import replace
 
 from kingmaker.analysis.timeline import Timeline
 from kingmaker.api.inputs import Given, model_for
 from kingmaker.pipelines.base.errors import KingmakerError, Rejected
 from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.ingest.sources import kaiwu
+from kingmaker.pipelines.ingest.timelines.config import NO_SETTINGS, TableConfig
 from kingmaker.pipelines.match.model import Match
 from kingmaker.pipelines.tables.frames import frames
 from kingmaker.watch.episode import Episode
@@ -28,9 +30,16 @@ class Update(NamedTuple):
 class Feed:
     """It keeps nothing on disk: after a restart it reads the same files, and so comes to the same figures."""
 
-    def __init__(self, locations: Sequence[str], model: Given = None, leave_out: str | None = None) -> None:
+    def __init__(
+        self,
+        locations: Sequence[str],
+        model: Given = None,
+        leave_out: str | None = None,
+        tables: TableConfig = NO_SETTINGS,
+        once: bool = False,
+    ) -> None:
         self.timelines: dict[Hashable, Timeline] = {}  # in the order in which the matches began to arrive
-        self._files, self._polls, self._episodes = Files(locations, leave_out), Polls(), Episodes()
+        self._files, self._polls, self._episodes = Files(locations, leave_out, tables, once), Polls(), Episodes()
         self._model = functools.cache(functools.partial(model_for, "joint", model))
         self._unmodelled: dict[tuple[str, str], KingmakerError] = {}
         self._told: set[tuple[str, str]] = set()
@@ -43,7 +52,9 @@ class Feed:
             if isinstance(found, Rejected):
                 self._tell(path, found.reason, found.detail)
             elif found.match.source != kaiwu.NAME:
-                self._polls.add(path, found)
+                if found.notice:
+                    self._tell(path, "unused_columns", found.notice)
+                self._polls.add(path, replace(found, notice=None))
             elif episode := self._episodes.add(arrival, found):
                 touched[episode] = path
                 if found.match.match_id and not running:

@@ -2,17 +2,25 @@
 
 import codecs
 import contextlib
+import io
 import os
+import time
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from kingmaker.pipelines.base import limits
 from kingmaker.pipelines.base.errors import KingmakerError, Rejected
-from kingmaker.pipelines.ingest.documents import file_records, text_contents
+from kingmaker.pipelines.ingest.documents import file_records, stream_records, text_contents
 from kingmaker.pipelines.ingest.files.listing import RawFile, list_files
+from kingmaker.pipelines.ingest.files.unpacking import whole
+from kingmaker.pipelines.ingest.sheets.cells import is_plain_table
 from kingmaker.pipelines.ingest.sources import kaiwu
 from kingmaker.pipelines.ingest.sources.record import Record
+from kingmaker.pipelines.ingest.timelines.config import TableConfig
+from kingmaker.pipelines.ingest.timelines.files import starts_json_rows
 from kingmaker.watch.tail import Tail, documents_in
+
+SETTLE_S = 5
 
 
 class Arrival(NamedTuple):
@@ -24,8 +32,8 @@ class Arrival(NamedTuple):
 class Files:
     """A file of lines is read on from where it was left, and any other is read again when it changes."""
 
-    def __init__(self, locations: Sequence[str], leave_out: str | None = None) -> None:
-        self._locations, self._leave_out = locations, leave_out
+    def __init__(self, locations: Sequence[str], leave_out: str | None, tables: TableConfig, once: bool) -> None:
+        self._locations, self._leave_out, self._tables, self._once = locations, leave_out, tables, once
         self._seen: dict[str, RawFile] = {}
         self._logs: dict[str, tuple[Tail, kaiwu.Log]] = {}
         self._doubts: dict[str, list[Arrival]] = {}
@@ -59,10 +67,28 @@ class Files:
             with open(file.path, "rb") as stream:
                 if file.path in self._logs and not self._logs[file.path][0].continues_in(stream):
                     yield from (Arrival(file.path, record) for record in self._logs.pop(file.path)[1].drain())
+                stream.seek(0)
+                if starts_json_rows(head := stream.read(8192), self._tables) or is_plain_table(head):
+                    yield from self._sorted_out(file, self._whole_rows(stream, file))
+                    return
                 if file.path in self._logs or _holds_lines(stream, file.path):
                     yield from self._new_lines(stream, file.path)
                     return
-        for path, found in file_records(file):
+        yield from self._sorted_out(file, file_records(file, self._tables))
+
+    def _whole_rows(self, stream: BinaryIO, file: RawFile) -> Iterator[tuple[str, Record | Rejected]]:
+        """A table's last row may be half written, and 12 is not 1200: without a line end, it waits a while."""
+        stream.seek(0)
+        data = whole(cast(io.BufferedReader, stream))
+        if not (data.endswith((b"\n", b"}", b"]")) or self._once or time.time() - file.modified_ns / 1e9 > SETTLE_S):
+            data = data[: data.rfind(b"\n") + 1]
+            del self._seen[file.path]
+        for found in stream_records(io.BufferedReader(io.BytesIO(data)), file.path, self._tables):
+            if not (isinstance(found, Rejected) and found.reason == "empty_file"):
+                yield file.path, found
+
+    def _sorted_out(self, file: RawFile, records: Iterator[tuple[str, Record | Rejected]]) -> Iterator[Arrival]:
+        for path, found in records:
             if isinstance(found, Rejected):
                 self._doubts.setdefault(file.path, []).append(Arrival(path, found))
             else:

@@ -10,6 +10,7 @@ from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.ingest.reading import Reject, matches_of
 from kingmaker.pipelines.ingest.sources import kpl, riot
 from kingmaker.pipelines.ingest.sources.record import PIECE, Record, digest, encode
+from kingmaker.pipelines.ingest.timelines import reader as timelines
 from kingmaker.pipelines.match import contract
 from kingmaker.pipelines.match.model import Match
 from kingmaker.pipelines.tables.frames.grid import FRAME_MS
@@ -27,11 +28,13 @@ class Polls:
     def add(self, path: str, record: Record) -> None:
         match = record.match
         # An older Riot timeline names no match, so under the same path it may be another's.
-        alike = self._kept.setdefault(match.match_id, {}).setdefault(_likeness(record) if match.match_id else path, {})
+        # A table is read again whole, so its newest reading replaces the one before.
+        by_path = not match.match_id or match.source == timelines.NAME
+        alike = self._kept.setdefault(match.match_id, {}).setdefault(path if by_path else _likeness(record), {})
         content = digest(encode(record))
         if content in alike:
             return
-        if not match.match_id:
+        if by_path:
             alike.clear()
         alike[content] = path, record
         progress = {key: _progress(each.match) for key, (_, each) in alike.items()}

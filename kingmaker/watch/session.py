@@ -15,6 +15,7 @@ from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.ingest.documents import file_records
 from kingmaker.pipelines.ingest.files.listing import list_files
 from kingmaker.pipelines.ingest.sources.record import Record
+from kingmaker.pipelines.ingest.timelines.config import TableConfig
 from kingmaker.watch.feed import Feed
 from kingmaker.watch.server import serving
 from kingmaker.watch.ticker import Ticker, json_lines
@@ -25,6 +26,7 @@ PAUSE_S = 0.5  # between looks at the files
 def watch(
     paths: Sequence[str],
     *,
+    tables: TableConfig,
     model: str | None,
     port: int,
     language: str,
@@ -38,7 +40,7 @@ def watch(
         writer_of(out)
         if absolute(out) in map(absolute, paths) or (out.exists() and _holds_matches(out)):
             raise KingmakerError(f"--out would overwrite the input {out}; choose another name")
-    feed = Feed(paths, model, absolute(out) if out else None)
+    feed = Feed(paths, model, absolute(out) if out else None, tables, once)
     lines = json_lines if as_json else Ticker(language, hero_list).lines
 
     def look() -> None:

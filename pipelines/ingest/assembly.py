@@ -15,6 +15,7 @@ from kingmaker.pipelines.ingest.merging import merged
 from kingmaker.pipelines.ingest.pairing import RecordKey
 from kingmaker.pipelines.ingest.sources import SOURCES, tick_dump
 from kingmaker.pipelines.ingest.sources.record import BODY, HEADER, PIECE, Record, digest, encode
+from kingmaker.pipelines.ingest.timelines import reader as timelines
 from kingmaker.pipelines.match import contract
 from kingmaker.pipelines.match.model import DEPTHS, Match
 
@@ -85,7 +86,7 @@ def _joined(records: list[Candidate]) -> Match:
         _duplicates(heads)
         _duplicates(bodies)
     match_id = (best.label.key or "").partition("/")[2]
-    source = SOURCES[best.record.match.source]
+    source = SOURCES.get(best.record.match.source, timelines)
     if best.record.part == PIECE or (best.record.part == HEADER and (bodies or source is tick_dump)):
         return replace(source.join([found.record.match for found in parts]), match_id=match_id)
     return best.record.match

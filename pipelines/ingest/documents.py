@@ -14,6 +14,9 @@ from kingmaker.pipelines.ingest.files import unpacking
 from kingmaker.pipelines.ingest.files.listing import RawFile
 from kingmaker.pipelines.ingest.sources import SOURCES, kaiwu, tick_dump
 from kingmaker.pipelines.ingest.sources.record import Record, Wrapped
+from kingmaker.pipelines.ingest.timelines import reader as timelines
+from kingmaker.pipelines.ingest.timelines.config import NO_SETTINGS, TableConfig
+from kingmaker.pipelines.ingest.timelines.files import starts_json_rows
 
 _OWNERS = {key.encode(): source for source in SOURCES.values() for key in source.KEYS}
 _KEY = re.compile(rb'"(%b)"\s*:' % b"|".join(_OWNERS))
@@ -27,18 +30,18 @@ _NOT_FINITE = re.compile(rb"(?<=[:,\[\s])-?(?:NaN|Infinity)(?=\s*[,\]}])")
 Parsed = Record | Rejected
 
 
-def file_records(file: RawFile) -> Iterator[tuple[str, Parsed]]:
+def file_records(file: RawFile, tables: TableConfig = NO_SETTINGS) -> Iterator[tuple[str, Parsed]]:
     """At least one record or reject for each plain file within `file`, with that file's path."""
     for path, member in unpacking.members(file):
-        for found in (member,) if isinstance(member, Rejected) else stream_records(member, path):
+        for found in (member,) if isinstance(member, Rejected) else stream_records(member, path, tables):
             yield path, found
 
 
-def stream_records(stream: io.BufferedReader, path: str) -> Iterator[Parsed]:
+def stream_records(stream: io.BufferedReader, path: str, tables: TableConfig = NO_SETTINGS) -> Iterator[Parsed]:
     log = kaiwu.Log(path)
     rejects: dict[tuple[str, str | None], list[Any]] = {}  # one for each kind of fault, however many lines have it
     try:
-        for found in _parsed(stream, path):
+        for found in _parsed(stream, path, tables):
             if isinstance(found, Rejected):
                 rejects.setdefault((found.reason, found.match_id), [found, 0])[1] += 1
             else:
@@ -53,16 +56,12 @@ def stream_records(stream: io.BufferedReader, path: str) -> Iterator[Parsed]:
         yield Rejected(reject.reason, reject.detail + more, reject.match_id)
 
 
-def _parsed(stream: io.BufferedReader, path: str) -> Iterator[Any]:
-    head = stream.peek(64)[:64]
-    if head.startswith(b"PAR1"):
-        yield _guarded(tick_dump.read_rows, unpacking.whole(stream), path)
+def _parsed(stream: io.BufferedReader, path: str, tables: TableConfig) -> Iterator[Any]:
+    head, as_lines = stream.peek(8192)[:8192], _LINES.search(path)
+    is_json = as_lines or head.removeprefix(codecs.BOM_UTF8).lstrip()[:1] in b"{["
+    if not is_json or starts_json_rows(head, tables):
+        yield from _table(unpacking.whole(stream), path, tables)
         return
-    as_lines = _LINES.search(path)
-    if not as_lines and head.removeprefix(codecs.BOM_UTF8).lstrip()[:1] not in b"{[":
-        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise Rejected("unknown_format", "the text is UTF-16; save it as UTF-8")
-        raise Rejected("unknown_format", "neither JSON, Parquet nor an archive; move it out of the input")
     lines = _lines(stream)
     number, first = next(lines, (0, b""))
     if not first:
@@ -81,6 +80,16 @@ def _parsed(stream: io.BufferedReader, path: str) -> Iterator[Any]:
         if unusable >= limits.UNUSABLE_LINES:
             raise Rejected("over_limit", f"{unusable:,} unusable lines in a row; nothing past line {number} was read")
         number, first = next(lines, (0, b""))
+
+
+def _table(data: bytes, path: str, tables: TableConfig) -> list[Any]:
+    if found := _guarded(lambda data, _: timelines.records(data, tables), data, path):
+        return found if isinstance(found, list) else [found]
+    if data.startswith(b"PAR1"):
+        return [_guarded(tick_dump.read_rows, data, path)]
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Rejected("unknown_format", "the text is UTF-16; save it as UTF-8")
+    raise Rejected("unknown_format", "not JSON, a timeline table, Parquet or an archive; move it out of the input")
 
 
 def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, bytes]]:

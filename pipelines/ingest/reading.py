@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.base.grouping import grouped
+from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.ingest.assembly import Candidate, assemble, missing_header
 from kingmaker.pipelines.ingest.documents import file_records, stream_records
 from kingmaker.pipelines.ingest.files.listing import list_files, read_ahead
 from kingmaker.pipelines.ingest.pairing import RecordKey, pair
 from kingmaker.pipelines.ingest.sources import riot
 from kingmaker.pipelines.ingest.sources.record import BODY, HEADER, Record
+from kingmaker.pipelines.ingest.timelines.config import NO_SETTINGS, TableConfig
 from kingmaker.pipelines.match.model import Match
 
 
@@ -23,16 +25,18 @@ class Reject(NamedTuple):
     detail: str
 
 
-def read_matches(locations: Sequence[str | os.PathLike[str]]) -> tuple[list[Match], list[Reject]]:
-    return matches_of(found for file in read_ahead(list_files(locations)) for found in file_records(file))
+def read_matches(
+    locations: Sequence[str | os.PathLike[str]], tables: TableConfig = NO_SETTINGS
+) -> tuple[list[Match], list[Reject]]:
+    return matches_of(found for file in read_ahead(list_files(locations)) for found in file_records(file, tables))
 
 
-def read_documents(documents: Sequence[bytes]) -> tuple[list[Match], list[Reject]]:
+def read_documents(documents: Sequence[bytes], tables: TableConfig = NO_SETTINGS) -> tuple[list[Match], list[Reject]]:
     return matches_of(
         (path, found)
         for number, document in enumerate(documents, 1)
         for path in [f"document {number}"]
-        for found in stream_records(io.BufferedReader(io.BytesIO(document)), path)
+        for found in stream_records(io.BufferedReader(io.BytesIO(document)), path, tables)
     )
 
 
@@ -45,6 +49,8 @@ def matches_of(records: Iterable[tuple[str, Record | Rejected]]) -> tuple[list[M
         else:
             usable.append(Candidate(RecordKey(path=path), record))
             usable[-1].label.describe(record)
+    for text in dict.fromkeys(f"{each.label.path}: {each.record.notice}" for each in usable if each.record.notice):
+        notice(text)
     pair([found.label for found in usable])
     _pair_lone_halves(usable)
     groups = grouped((found for found in usable if found.label.key), lambda found: found.label.key)

@@ -14,6 +14,7 @@ from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.paths import printable
 from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.ingest.files.listing import RawFile, list_files
+from kingmaker.pipelines.ingest.timelines.config import NO_SETTINGS, TableConfig
 from kingmaker.pipelines.jobs.runner import Runner
 from kingmaker.pipelines.jobs.stages import Stages
 from kingmaker.pipelines.lake.catalog import rejects_of
@@ -35,6 +36,7 @@ def etl(
     *,
     runner: Runner,
     rebuild: bool = False,
+    tables: TableConfig = NO_SETTINGS,
 ) -> Summary:
     """Add the new and changed files of `raw`. With `rebuild`, make every table anew from the stored records."""
     files = list_files(raw, leave_out=paths.absolute(out))
@@ -53,7 +55,7 @@ def etl(
             notice("This lake is from an earlier release: reading the given files again, and making its tables anew")
             stages.forget_stamps()
             manifest.kingmaker_lake, rebuild = FORMAT_VERSION, True
-        read, keys = stages.read(files)
+        read, keys = stages.read(files, tables)
         if rebuild:
             change.drop(lambda file: file.shard is not None)
             keys = stages.catalog.values("key")

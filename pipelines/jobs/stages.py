@@ -12,7 +12,9 @@ import pyarrow.compute as pc
 
 from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.base.paths import printable
+from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.ingest.files.listing import RawFile
+from kingmaker.pipelines.ingest.timelines.config import TableConfig
 from kingmaker.pipelines.jobs import tasks
 from kingmaker.pipelines.jobs.runner import Runner, portions
 from kingmaker.pipelines.lake.catalog import Catalog
@@ -36,7 +38,7 @@ class Stages:
         self.catalog = Catalog(transaction.read("_catalog"))
         self._stale: list[tuple[str, str]] = []
 
-    def read(self, files: list[RawFile]) -> tuple[int, set[str]]:
+    def read(self, files: list[RawFile], tables: TableConfig) -> tuple[int, set[str]]:
         """Read the new and changed files. Returns how many there were, and the keys whose records changed."""
         known = self.transaction.read("_files")
         names = [printable(file.path) for file in files]
@@ -63,10 +65,17 @@ class Stages:
             for name, file in changed.items()
         ]
         batches = portions(unread, costs, self.runner.width(sum(costs)), _FILES_PER_TASK)
-        results = self.runner.run("Reading files", [partial(tasks.read, self.stage, batch) for batch in batches])
+        results = self.runner.run(
+            "Reading files", [partial(tasks.read, self.stage, batch, tables) for batch in batches]
+        )
         entries = [entry for result in results for entry in result]
+        for text in dict.fromkeys(f"{each.path}: {each.detail}" for each in entries if each.detail and not each.reason):
+            notice(text)
         touched, self._stale = self.catalog.add(entries, changed)
         again = {entry.file for entry in entries if entry.reason == "unreadable" and entry.path == entry.file}
+        again |= {
+            entry.file for entry in entries if entry.reason == "bad_table" and not entry.match_id
+        }  # a setting may mend it
         rows = [
             {
                 "file": name,

@@ -13,6 +13,7 @@ from kingmaker.pipelines.base.paths import printable
 from kingmaker.pipelines.ingest.documents import file_records
 from kingmaker.pipelines.ingest.files.listing import RawFile, read_ahead
 from kingmaker.pipelines.ingest.sources.record import digest, encode
+from kingmaker.pipelines.ingest.timelines.config import TableConfig
 from kingmaker.pipelines.lake import packs
 from kingmaker.pipelines.lake.config import LakeConfig
 from kingmaker.pipelines.lake.layout import CatalogEntry
@@ -50,14 +51,14 @@ class Splitter:
         return self.moved.get(f"{match.game}/{match.match_id}", own)
 
 
-def read(stage: Staging, files: Sequence[Unread]) -> list[CatalogEntry]:
+def read(stage: Staging, files: Sequence[Unread], tables: TableConfig) -> list[CatalogEntry]:
     """Raw files into one pack of records. A record that the lake has already gets an entry without a pack."""
     entries = []
     name, stream = stage.create("pack")
     with stream:
         for unread, raw in zip(files, read_ahead([each.file for each in files]), strict=True):
             file, seen = printable(raw.path), set()
-            for path, found in file_records(raw):
+            for path, found in file_records(raw, tables):
                 entry = CatalogEntry(file=file, path=path, revision=unread.revision)
                 if isinstance(found, Rejected):
                     entry.match_id = found.match_id
@@ -65,6 +66,7 @@ def read(stage: Staging, files: Sequence[Unread]) -> list[CatalogEntry]:
                 else:
                     data = encode(found)
                     entry.describe(found)
+                    entry.detail = found.notice
                     entry.digest, entry.provisional = digest(data), found.provisional
                     entry.tick_rows = sum(len(v) for k, v in (found.match.ticks or {}).items() if k.endswith("t_ms"))
                     if (path, entry.digest) in seen:

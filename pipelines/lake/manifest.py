@@ -8,7 +8,7 @@ from kingmaker.pipelines.lake.config import LakeConfig
 from kingmaker.pipelines.tables.samples.config import SamplingConfig
 from kingmaker.pipelines.tables.samples.rates import Rates
 
-FORMAT_VERSION = 2  # 1 lacks some columns of `frames`
+FORMAT_VERSION = 3  # earlier ones lack some columns
 MANIFEST = "manifest.json"
 
 

@@ -13,9 +13,9 @@ def checked(match: Match) -> Match:
         raise Rejected("unsupported_mode", f"the mode is {match.mode!r}; the models fit {', '.join(TEAM_SIZES)}")
     players = match.players
     red = sum(player.team for player in players)
-    if not players or max(red, len(players) - red) > TEAM_SIZES[match.mode]:
+    if not (players or match.series) or max(red, len(players) - red) > TEAM_SIZES[match.mode]:
         raise Rejected("bad_line_up", f"{len(players) - red} blue and {red} red heroes are no {match.mode} line-up")
-    if len({player.unit for player in players}) < len(players) or min(min(p.unit, p.hero) for p in players) < 0:
+    if len({player.unit for player in players}) < len(players) or any(min(p.unit, p.hero) < 0 for p in players):
         raise Rejected("bad_line_up", "each player needs a unit of its own and a hero id, both 0 or more")
     match.events.sort(key=lambda event: event.t_ms)
     times = [match.duration_ms or 0, *(event.t_ms for event in match.events[:1] + match.events[-1:])]

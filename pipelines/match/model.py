@@ -53,7 +53,8 @@ class Series(msgspec.Struct):
 
     `t_ms` is int32 [n], ascending. Each of `values` is float32 [n, columns], NaN where nothing was observed.
     A name in `HERO_FIELDS` or `POOLED_FIELDS` has a column for each of `units`. With `units` None the two columns
-    are the sides, and the names are `gold`, `kills`, `towers` or one of the game's objectives, as running totals.
+    are the sides, and the names are `SIDE_FIELDS` or the game's objectives, as running totals. Any name that ends
+    in `_lead` has one column, blue's value less red's.
     """
 
     t_ms: Array
@@ -69,6 +70,7 @@ class Series(msgspec.Struct):
 HERO_FIELDS = ("gold", "xp", "level", "creeps", "kills", "deaths", "x", "y", "alive")
 # Observed for each hero too, but frames hold only each side's sum. `unspent` is gold; a true ward reveals other wards.
 POOLED_FIELDS = ("unspent", "true_wards", "ward_kills")
+SIDE_FIELDS = ("gold", "kills", "towers", "xp", "level", "creeps", "deaths", "alive", *POOLED_FIELDS)
 
 
 class Draft(msgspec.Struct, array_like=True):

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from kingmaker.pipelines.games import OBJECTIVES, VARIETIES
-from kingmaker.pipelines.match.model import HERO_FIELDS, POOLED_FIELDS, SIDES
+from kingmaker.pipelines.match.model import HERO_FIELDS, SIDE_FIELDS, SIDES
 from kingmaker.pipelines.match.scenes import SCENES
 
 SPLITS = ("train", "validation", "test")
@@ -11,7 +11,7 @@ LEADS = ("gold", "kills", "towers")
 LEAD_STATISTICS = ("lead", "lead_max", "lead_min", "lead_mean", "lead_change", "lead_change_2min")
 # Per side. `objectives` counts all of them, named or not. `<name>_age_s` is the time since the side last took one.
 TEAM_FIELDS = (
-    *LEADS, "xp", "level", "creeps", "deaths", "alive", *POOLED_FIELDS, "objectives", *OBJECTIVES, *VARIETIES,
+    *SIDE_FIELDS, "objectives", *OBJECTIVES, *VARIETIES,
     *(f"{name}_age_s" for name in ("towers", *OBJECTIVES)),
     *(f"share_{scene}" for scene in SCENES),
 )  # fmt: skip
@@ -71,6 +71,9 @@ FRAME_MEASURES = (
     "gold_age_s",
     "position_age_s",
     *(f"{field}_{statistic}" for field in LEADS for statistic in LEAD_STATISTICS),
+    # What a side has gained since gold was last observed, and which that gold therefore lacks.
+    "kills_lead_unpaid",
+    "towers_lead_unpaid",
     *(name for field in TEAM_FIELDS for name in side_columns(field)),
     *(name for field in SLOT_FIELDS for name in slot_columns(field)),
 )
@@ -84,6 +87,10 @@ FRAMES = pa.schema(
         *((name, pa.string()) for name in side_columns("team")),
         *((name, pa.int32()) for name in slot_columns("hero")),
         *((name, pa.float32()) for name in FRAME_MEASURES),
+        (
+            "other_leads",
+            pa.map_(pa.string(), pa.float32()),
+        ),  # observed leads that have no columns, by what they measure
     ]
 )
 

@@ -11,7 +11,7 @@ from mlflow.types.schema import AnyType
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.games.heroes import HeroNames
 from kingmaker.pipelines.ingest.scoreboards.reader import scoreboard_of
-from kingmaker.pipelines.ingest.scoreboards.sheets import Sheet
+from kingmaker.pipelines.ingest.sheets.cells import Sheet
 from kingmaker.pipelines.match.box_scores import INDICATORS
 from kingmaker.training.engine.task import Request
 from kingmaker.training.rating.features import AMOUNTS

@@ -22,6 +22,7 @@ from kingmaker.pipelines.ingest.files.listing import RawFile
 DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile, pa.ArrowException)
 
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bz2", b"\xfd7zXZ": "xz"}
+_WORKBOOK_PARTS = (b"[Content_Types].xml", b"_rels/", b"docProps/", b"xl/")  # an xlsx is a zip that starts with one
 _BUFFER = 1 << 18
 _REMOTE_BUFFER = 1 << 23  # each filling is one request
 
@@ -121,7 +122,8 @@ class _Unpacker:
         try:
             head = stream.peek(512)[:512]
             codec = next((name for magic, name in _CODECS.items() if head.startswith(magic)), None)
-            if codec is None and not head.startswith(b"PK\x03\x04") and head[257:262] != b"ustar":
+            is_zip = head.startswith(b"PK\x03\x04") and not head[30:].startswith(_WORKBOOK_PARTS)
+            if codec is None and not is_zip and head[257:262] != b"ustar":
                 yield path, stream
                 return
             if layer >= limits.ARCHIVE_NESTING:

@@ -1,10 +1,8 @@
 """What people call a scoreboard's columns."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 
-from kingmaker.pipelines.games.game import plain
+from kingmaker.pipelines.ingest.sheets.values import header_key
 from kingmaker.pipelines.match.box_scores import INDICATORS
 
 NAMES = {
@@ -30,17 +28,11 @@ NAMES = {
 }
 
 
-def _key(header: str) -> str:
-    """Without case, punctuation or a unit in brackets, but with a percent sign."""
-    text = unicodedata.normalize("NFKC", header)
-    return plain(re.sub(r"[(\[].*?[)\]]", "", text)) + "%" * ("%" in text)
-
-
-_FIELDS = {_key(name): field for field, names in NAMES.items() for name in (field, *names.split())}
+_FIELDS = {header_key(name): field for field, names in NAMES.items() for name in (field, *names.split())}
 
 
 def field_of(header: str) -> str | None:
-    key = _key(header)
+    key = header_key(header)
     return _FIELDS.get(key) or _FIELDS.get(key.removesuffix("%"))
 
 

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.paths import resolve
 from kingmaker.pipelines.games.game import plain
 from kingmaker.pipelines.games.heroes import HeroNames
-from kingmaker.pipelines.ingest.scoreboards import values
 from kingmaker.pipelines.ingest.scoreboards.headers import NAMES, field_of, is_header
-from kingmaker.pipelines.ingest.scoreboards.sheets import Sheet, read_sheets
+from kingmaker.pipelines.ingest.sheets import values
+from kingmaker.pipelines.ingest.sheets.cells import Sheet, read_sheets
 from kingmaker.pipelines.match.box_scores import INDICATORS, STAT_LINES
 
 _NUMERIC = (*INDICATORS, "rating")
 _SIDES = {True: "winners", False: "losers", None: ""}
-_SUMMARIES = {"total", "totals", "sum", "average", "avg", "合计", "总计", "平均", "平均值"}
 
 
 class Scoreboard(NamedTuple):
@@ -41,7 +41,10 @@ class _Row(NamedTuple):
 
 
 def read_scoreboard(location: str | os.PathLike[str], heroes: HeroNames | None = None) -> Scoreboard:
-    return scoreboard_of(read_sheets(os.fspath(location)), os.fspath(location), heroes)
+    filesystem, path = resolve(location)
+    with filesystem.open_input_file(path) as stream:
+        sheets = read_sheets(stream.read(), os.fspath(location), is_header)
+    return scoreboard_of(sheets, os.fspath(location), heroes)
 
 
 def scoreboard_of(sheets: Sequence[Sheet], source: str, heroes: HeroNames | None = None) -> Scoreboard:
@@ -153,7 +156,7 @@ def _line(
         problems.append(f"missing {', '.join(missing)}")
     if row.overflows:
         problems = ["more cells than the header has; is a separator inside a value?"]
-    elif plain(next(iter(row.cells.values()))) in _SUMMARIES:
+    elif plain(next(iter(row.cells.values()))) in values.SUMMARIES:
         problems = ["a summary, not a player"]
     line["won"] = line.pop("result", None)
     line["problem"] = "; ".join(problems) or None

@@ -30,6 +30,7 @@ class Record(msgspec.Struct):
     provisional: bool = False
     # The reason and detail, where the document itself shows that the models do not fit the match.
     refusal: tuple[str, str] | None = None
+    notice: str | None = None  # for the user, once for each file
 
 
 class Wrapped(Exception):

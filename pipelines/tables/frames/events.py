@@ -42,6 +42,11 @@ def counted(grid: Grid) -> None:
         if name in times or name in logged:
             counts, age_s = _running(grid, times[name][:2], logged[name])
             fill(grid.side[name], counts)
+            if name in ("kills", "towers") and "gold_age_s" in grid.single:
+                age_ms = np.round(1000 * grid.single["gold_age_s"].astype(float))
+                paid = _running(grid, times[name][:2], logged[name], np.nan_to_num(age_ms).astype(np.int64))[0]
+                unpaid = np.subtract(*(counts - np.nan_to_num(paid)))
+                grid.single[f"{name}_lead_unpaid"] = np.where(np.isnan(age_ms), np.nan, unpaid).astype(np.float32)
             if name == "towers" or name in OBJECTIVES:
                 fill(grid.side[f"{name}_age_s"], age_s)
     for name in ("kills", "deaths"):
@@ -53,14 +58,14 @@ def counted(grid: Grid) -> None:
                 fill(grid.hero["death_age_s"], age_s)
 
 
-def _running(grid: Grid, rows: Sequence[list[int]], logged: Array) -> tuple[Array, Array]:
+def _running(grid: Grid, rows: Sequence[list[int]], logged: Array, ago_ms: Array | int = 0) -> tuple[Array, Array]:
     """Counts and seconds since the last event, both [rows, frames]. An unlogged count is unknown until an event."""
-    now = grid.owner * _SPAN + _ZERO + grid.t_ms
+    now = grid.owner * _SPAN + _ZERO + grid.t_ms - ago_ms
     counts = np.empty((len(rows), len(now)), np.float32)
     age_s = np.empty_like(counts)
     for row, moments in enumerate(rows):
         sorted_moments = np.sort(np.array([-1, *moments], np.int64))
-        last = np.bincount(np.searchsorted(now, sorted_moments), minlength=len(now) + 1)[:-1].cumsum() - 1
+        last = np.searchsorted(sorted_moments, now, "right") - 1
         before_match = np.searchsorted(sorted_moments, np.arange(len(grid.matches)) * _SPAN) - 1
         counts[row] = last - before_match[grid.owner]
         age_s[row] = (now - sorted_moments[last]) / 1000

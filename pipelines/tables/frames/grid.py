@@ -23,14 +23,19 @@ def frame_count(match: Match) -> int:
 class Grid:
     """`side[field]` is float32 [2, frames], `hero[field]` [10, frames] and `single[name]` [frames]; NaN is unknown."""
 
-    def __init__(self, matches: Sequence[Match]) -> None:
+    def __init__(self, matches: Sequence[Match], between: Sequence[Array] | None = None) -> None:
+        """`between` gives each match further moments, in ms. They are rows like the frames, but no row's history."""
         self.matches = matches
         self.slots = [match.slots() for match in matches]
-        self.counts = np.array([frame_count(match) for match in matches], np.int64)
+        times = [np.arange(frame_count(match)) * FRAME_MS for match in matches]
+        if between is not None:
+            times = [np.union1d(own, more).astype(np.int64) for own, more in zip(times, between, strict=True)]
+        self.counts = np.array([len(own) for own in times], np.int64)
         self.starts = np.cumsum(self.counts) - self.counts
         self.owner = np.repeat(np.arange(len(matches)), self.counts)
-        self.index = np.arange(len(self.owner)) - self.starts[self.owner]
-        self.t_ms = self.index * FRAME_MS
+        self.t_ms = np.concatenate([np.empty(0, np.int64), *times])
+        self.on_frame = self.t_ms % FRAME_MS == 0
+        self.leads = _Columns((len(self.owner),))  # as observed, by what they measure
         self.side = _Columns((2, len(self.owner)))
         self.hero = _Columns((10, len(self.owner)))
         self.single = _Columns((len(self.owner),))
@@ -64,6 +69,7 @@ class Grid:
             for field, block in blocks.items():
                 measures |= zip(names(field), block, strict=True)
         unknown = pa.nulls(len(owner), pa.float32())
+        columns["other_leads"] = _mapped({n: v for n, v in self.leads.items() if n not in schemas.LEADS}, len(owner))
         columns |= {name: _nullable(measures[name]) for name in schemas.FRAME_MEASURES if name in measures}
         return pa.Table.from_arrays([columns.get(n, unknown) for n in schemas.FRAMES.names], schema=schemas.FRAMES)
 
@@ -85,3 +91,13 @@ def _nullable(values: Array) -> pa.Array:
     known = values == values
     bitmap = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
     return pa.Array.from_buffers(pa.float32(), len(values), [bitmap, pa.py_buffer(values)])
+
+
+def _mapped(leads: dict[str, Array], rows: int) -> pa.Array:
+    if not leads:
+        return pa.nulls(rows, schemas.FRAMES.field("other_leads").type)
+    names = sorted(leads)
+    block = np.column_stack([leads[name] for name in names])
+    known = ~np.isnan(block)
+    offsets = pa.array(np.append(0, known.sum(1).cumsum()), pa.int32(), mask=np.append(~known.any(1), False))
+    return pa.MapArray.from_arrays(offsets, pa.array(names).take(known.nonzero()[1]), block[known])

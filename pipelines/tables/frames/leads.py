@@ -23,22 +23,27 @@ def team_totals(grid: Grid) -> None:
 
 
 def lead_statistics(grid: Grid) -> None:
-    cell = (grid.owner, grid.index)
+    """Over the frames before a row, and the row itself."""
+    before = -(-grid.t_ms // FRAME_MS)  # how many frames
+    cell = (grid.owner, before)
     for name in schemas.LEADS:
-        if name not in grid.side:
+        if name not in grid.side and name not in grid.leads:
             continue
         lead = grid.side[name][0] - grid.side[name][1]
-        by_match = np.full((len(grid.matches), grid.counts.max()), np.nan)
-        by_match[cell] = lead
-        known = np.cumsum(~np.isnan(by_match), 1)[cell]
+        if name in grid.leads:
+            fill(lead, grid.leads[name])
+        history = np.full((len(grid.matches), before.max() + 2), np.nan)  # column 0 is before the first frame
+        history[grid.owner[grid.on_frame], before[grid.on_frame] + 1] = lead[grid.on_frame]
+        known = np.cumsum(~np.isnan(history), 1)[cell]
         statistics = {
             "lead": lead,
-            "lead_max": np.fmax.accumulate(by_match, 1)[cell],
-            "lead_min": np.fmin.accumulate(by_match, 1)[cell],
-            "lead_mean": np.nancumsum(by_match, 1)[cell] / np.where(known, known, np.nan),
+            "lead_max": np.fmax(np.fmax.accumulate(history, 1)[cell], lead),
+            "lead_min": np.fmin(np.fmin.accumulate(history, 1)[cell], lead),
+            "lead_mean": (np.nancumsum(history, 1)[cell] + lead) / (known + 1),
         }
         # Looking back stops at the first frame that has a lead.
         for statistic, steps in (("lead_change", 1), ("lead_change_2min", 120_000 // FRAME_MS)):
-            statistics[statistic] = lead - lead[np.arange(len(lead)) - np.clip(known - 1, 0, steps)]
+            earlier = history[grid.owner, before + 1 - np.clip(known, 1, steps)]
+            statistics[statistic] = lead - np.where(known, earlier, lead)
         for statistic, values in statistics.items():
             grid.single[f"{name}_{statistic}"] = values.astype(np.float32)

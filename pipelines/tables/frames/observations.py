@@ -6,11 +6,11 @@ import numpy as np
 
 from kingmaker.pipelines.match import ticks
 from kingmaker.pipelines.match.model import HERO_FIELDS, Array, Match, Series
-from kingmaker.pipelines.tables.frames.grid import Grid, fill
+from kingmaker.pipelines.tables.frames.grid import FRAME_MS, Grid, fill
 
 # Riot's stamps drift past the minute by up to 1.4 s.
 ALLOWANCE_MS = 2000
-_AGES = {"gold": "gold_age_s", "x": "position_age_s"}
+_AGES = {"gold": "gold_age_s", "gold_lead": "gold_age_s", "x": "position_age_s"}
 _IN_ORDER = list(range(10))
 
 
@@ -25,13 +25,14 @@ def observed(grid: Grid) -> None:
             rows = _rows(each.t_ms, t_ms)
             for name, values in each.values.items():
                 carried, age_s = _carried(each.t_ms, values, t_ms, rows, name in _AGES)
-                target = blocks[name][:, span]
-                if places == _IN_ORDER[: len(target)]:
-                    fill(target, carried.T)
+                if name.endswith("_lead"):
+                    fill(grid.leads[name.removesuffix("_lead")][span], carried[:, 0])
+                elif places == _IN_ORDER[: len(blocks[name])]:
+                    fill(blocks[name][:, span], carried.T)
                 else:
                     for column, place in enumerate(places):
                         if place >= 0:
-                            fill(target[place], carried[:, column])
+                            fill(blocks[name][place, span], carried[:, column])
                 if age_s is not None:
                     oldest = grid.single[_AGES[name]][span]
                     np.fmax(oldest, age_s, out=oldest)
@@ -39,8 +40,9 @@ def observed(grid: Grid) -> None:
 
 def _rows(stamps: Array, t_ms: Array) -> Array:
     """For each frame, the first observation within the allowance after it, else the last before it, else -1."""
+    allowance = ALLOWANCE_MS * (t_ms % FRAME_MS == 0)  # a moment between frames has none
     following = np.searchsorted(stamps, t_ms)
-    return following - (following == np.searchsorted(stamps, t_ms + ALLOWANCE_MS, "right"))
+    return following - (following == np.searchsorted(stamps, t_ms + allowance, "right"))
 
 
 def _carried(stamps: Array, values: Array, t_ms: Array, rows: Array, aged: bool) -> tuple[Array, Array | None]:

@@ -11,7 +11,8 @@ def scenes(grid: Grid) -> None:
         if match.ticks is None:
             continue
         t_ms = grid.t_ms[span]
-        counts = np.zeros((2, len(t_ms), len(SCENES)))
+        count = int(grid.on_frame[span].sum())
+        counts = np.zeros((2, count, len(SCENES)))
         for unit, (stamps, scene) in hero_scenes(match).items():
             if unit not in slots or not len(stamps):
                 continue
@@ -19,9 +20,10 @@ def scenes(grid: Grid) -> None:
             current = (latest >= 0) & (scene[latest] >= 0) & (t_ms - stamps[latest] < FRAME_MS)
             grid.hero["scene"][slots[unit], span] = np.where(current, scene[latest], np.nan)
             frame = -(-stamps // FRAME_MS)
-            counted = (scene >= 0) & (frame >= 0) & (frame < len(t_ms))
+            counted = (scene >= 0) & (frame >= 0) & (frame < count)
             cells = frame[counted] * len(SCENES) + scene[counted]
             counts[slots[unit] // 5] += np.bincount(cells, minlength=counts[0].size).reshape(counts[0].shape)
+        counts = counts[:, np.minimum(t_ms // FRAME_MS, count - 1)]
         totals = counts.sum(2)
         for number, name in enumerate(SCENES):
             grid.side[f"share_{name}"][:, span] = counts[:, :, number] / np.where(totals, totals, np.nan)

@@ -6,7 +6,7 @@ import pytest
 
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.ingest.scoreboards.reader import read_scoreboard
-from kingmaker.pipelines.ingest.scoreboards.sheets import is_scoreboard
+from kingmaker.pipelines.ingest.sheets.cells import is_scoreboard
 from kingmaker.pipelines.match.box_scores import INDICATORS, numbers
 from tests.ratings import HEADER
 

@@ -17,10 +17,11 @@ Choice = TypeVar("Choice")
 COUNTS, SHARES = INDICATORS[:3], INDICATORS[3:]
 MOST_COUNT = 200
 
+SUMMARIES = {"total", "totals", "sum", "average", "avg", "合计", "总计", "平均", "平均值"}  # a last row's label
 _EXCEL_EPOCH = date(1899, 12, 30)
 _EMPTY = {"", "-", "--", "—", "–", "/", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d\d?)?")
-_GROUPED = re.compile(r"\d{1,3}([,. ]\d{3})+")
+GROUPED = re.compile(r"\d{1,3}([,. ]\d{3})+")
 _RESULTS = {True: "win won w victory true yes 1 胜 胜利 赢", False: "loss lose lost l defeat false no 0 负 败 失败 输"}
 _ROLES = {
     "clash": "clash clashlane top 对抗路 上路 边路",
@@ -29,6 +30,12 @@ _ROLES = {
     "farm": "farm farmlane bottom bot adc 发育路 下路",
     "roam": "roam roamer support 游走 辅助",
 }
+
+
+def header_key(header: str) -> str:
+    """Without case, punctuation or a unit in brackets, but with a percent sign."""
+    text = unicodedata.normalize("NFKC", header)
+    return plain(re.sub(r"[(\[].*?[)\]]", "", text)) + "%" * ("%" in text)
 
 
 def cleaned(cell: str) -> str:
@@ -57,7 +64,7 @@ def amount(text: str) -> float:
     scale = {"k": 1e3, "万": 1e4}.get(text[-1])
     if scale:
         return number(text[:-1].strip()) * scale
-    return number(re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text)
+    return number(re.sub(r"\D", "", text) if GROUPED.fullmatch(text) else text)
 
 
 def rating(text: str) -> float | None:
@@ -78,9 +85,11 @@ def seconds(text: str) -> float:
 
 
 def day(text: str) -> date:
-    """Any spelling that leaves no doubt about the year, month and day, or Excel's count of days."""
+    """Any spelling that leaves no doubt about the year, month and day, Excel's count of days, or a Unix time."""
     if re.fullmatch(r"[45]\d{4}(\.\d+)?", text):
         return _EXCEL_EPOCH + timedelta(int(float(text)))
+    if re.fullmatch(r"1\d{9}(\d{3})?", text):
+        return date(1970, 1, 1) + timedelta(seconds=int(text[:10]))
     text = re.sub("[年月]", "-", text).replace("日", " ")
     year_first = text[:4].isdigit()
     try:
@@ -96,14 +105,14 @@ def day(text: str) -> date:
 
 
 def result(text: str) -> bool:
-    return _one_of(text, _RESULTS, "is not win or loss")
+    return one_of(text, _RESULTS, "is not win or loss")
 
 
 def role(text: str) -> str:
-    return _one_of(text, _ROLES, f"is not one of {', '.join(_ROLES)}")
+    return one_of(text, _ROLES, f"is not one of {', '.join(_ROLES)}")
 
 
-def _one_of(text: str, spellings: Mapping[Choice, str], complaint: str) -> Choice:
+def one_of(text: str, spellings: Mapping[Choice, str], complaint: str) -> Choice:
     for choice, words in spellings.items():
         if plain(text) in words.split():
             return choice

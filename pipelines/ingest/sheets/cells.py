@@ -4,16 +4,19 @@ import codecs
 import csv
 import io
 import zipfile
-from datetime import datetime
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any, NamedTuple
 
 from pyarrow import fs
 
+from kingmaker.pipelines.base import limits
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.paths import resolve
-from kingmaker.pipelines.ingest.scoreboards.headers import is_header
 
 _SEPARATORS = ",;\t|，；"
+_TITLE_ROWS = 100  # at most, above the header
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -35,22 +38,29 @@ def is_scoreboard(location: str) -> bool:
         head = stream.read(4096)
         if head.startswith(_ZIP):
             return zipfile.is_zipfile(stream) and "xl/workbook.xml" in zipfile.ZipFile(stream).namelist()
+    return is_plain_table(head)
+
+
+def is_plain_table(head: bytes) -> bool:
+    """Whether a file that starts so is text, and not JSON."""
     text = head.decode("utf-16" if head.startswith(_UTF16) else "utf-8-sig", "ignore")
     return "\0" not in text and not text.lstrip().startswith(("{", "[")) and not head.startswith(b"BZh")
 
 
-def read_sheets(location: str) -> list[Sheet]:
-    filesystem, path = resolve(location)
-    with filesystem.open_input_file(path) as stream:
-        data = stream.read()
+def read_sheets(data: bytes, location: str, is_header: Callable[[Sequence[str]], bool]) -> list[Sheet]:
+    """A CSV's separator is the one that makes a header of one of its first rows. With none, it has no rows."""
     if data.startswith(_OLD_EXCEL):
         raise KingmakerError(f"{location} is an .xls or password-protected workbook; save it as plain .xlsx or CSV")
     if data.startswith(_ZIP):
         return _workbook(data, location)
     try:
         text = _text(data)
-        readings = (list(csv.reader(io.StringIO(text, newline=""), delimiter=each)) for each in _SEPARATORS)
-        return [Sheet("", next((rows for rows in readings if any(map(is_header, rows))), []))]
+
+        def rows(separator: str) -> Any:
+            return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+        found = next((each for each in _SEPARATORS if any(map(is_header, islice(rows(each), _TITLE_ROWS)))), None)
+        return [Sheet("", list(rows(found)) if found else [])]
     except (UnicodeError, csv.Error) as error:
         raise KingmakerError(f"{location} is neither a workbook nor a CSV in UTF-8 or GBK: {error}") from error
 
@@ -66,6 +76,8 @@ def _workbook(data: bytes, location: str) -> list[Sheet]:
     import openpyxl
 
     try:
+        if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > limits.DOCUMENT_BYTES:
+            raise ValueError(f"it unpacks to over {limits.DOCUMENT_BYTES >> 20} MB; save it as CSV")
         workbook = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
     except Exception as error:  # openpyxl lets the errors of its zip and XML parsers through
         raise KingmakerError(f"{location} is not a readable xlsx workbook: {error}") from error
@@ -83,6 +95,8 @@ def _cell_text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, timedelta):
+        return f"{value // timedelta(hours=1)}:{value.seconds // 60 % 60:02}:{value.seconds % 60:02}"
     if isinstance(value, int | float) and "%" in cell.number_format.replace('"%"', "").replace("\\%", ""):
         return f"{100 * value:.12g}%"
     return "" if value is None else str(value)
