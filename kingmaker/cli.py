@@ -2,14 +2,29 @@
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from kingmaker import commands
 from kingmaker.config import load_config
 from kingmaker.pipelines.base.errors import KingmakerError
+
+
+class _Once(argparse.Action):
+    """An option given twice would otherwise lose its first value without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        given = vars(namespace).setdefault("_given", {})
+        if self.dest in given and self.nargs in ("+", "*"):
+            values = given[self.dest] + values
+        elif given.get(self.dest, values) != values:
+            parser.error(f"{option_string} takes one value, but is given twice")
+        given[self.dest] = values
+        setattr(namespace, self.dest, values)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -21,6 +36,7 @@ def parser() -> argparse.ArgumentParser:
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
         text = module.__doc__ or ""
         command = subcommands.add_parser(found.name, help=text.splitlines()[0], description=text)
+        command.register("action", None, _Once)
         module.add_arguments(command)
         command.add_argument("--config", metavar="FILE", help="a YAML recipe of settings")
         command.add_argument(
@@ -31,11 +47,15 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _write_as(errors="backslashreplace")  # a console that is not UTF-8 lacks most heroes' names
     args = parser().parse_args(argv)
+    if getattr(args, "json", False):
+        _write_as(encoding="utf-8", errors="backslashreplace")
     # OpenMP's idle threads spin for milliseconds by default, which on a busy machine slows a training many times over.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+    status = None
     try:
-        args.run(args, load_config(args.config, args.set))
+        status = args.run(args, load_config(args.config, args.set))
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as under `| head`: nothing left to flush to
@@ -45,4 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("kingmaker: interrupted", file=sys.stderr)
         return 130
-    return 0
+    return status or 0
+
+
+def _write_as(**options: Any) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(**options)

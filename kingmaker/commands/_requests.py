@@ -1,7 +1,6 @@
-"""The arguments that `train` and `evaluate` share, and the request that they make."""
+"""The arguments that `train`, `evaluate`, `compare` and `monitor` share, and the request that they make."""
 
 import argparse
-import dataclasses
 import re
 from datetime import date
 from typing import TYPE_CHECKING
@@ -16,6 +15,10 @@ if TYPE_CHECKING:
 
 def add_request_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kind", choices=KINDS)
+    add_data_arguments(parser)
+
+
+def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", required=True, metavar="LAKE", help="a lake or, for the rating, a scoreboard")
     parser.add_argument("--game", help="needed when the lake holds several")
     parser.add_argument("--mode", help="1v1, 3v3 or 5v5; needed when the lake holds several")
@@ -40,7 +43,8 @@ def requests_of(args: argparse.Namespace, config: Config) -> list["Request"]:
         selection=Selection(game=args.game, mode=args.mode, patch=args.patch, since=args.since, until=args.until),
         samples=args.samples,
         hero_list=config.heroes,
-        slow_baselines=args.slow,
+        slow_baselines=getattr(args, "slow", False),
+        holdout_days=config.registry.holdout_days,
     )
     if not args.hero:
         return [request]
@@ -48,4 +52,25 @@ def requests_of(args: argparse.Namespace, config: Config) -> list["Request"]:
         raise KingmakerError(f"--hero is for the policy; the {args.kind} model covers every hero")
     names = request.lake.hero_names(request.game, config.heroes)
     typed = [hero.strip() for text in args.hero for hero in re.split("[,，、]", text) if hero.strip()]
-    return [dataclasses.replace(request, hero=hero) for hero in dict.fromkeys(map(names.id, typed))]
+    return [request.changed(hero=hero) for hero in dict.fromkeys(map(names.id, typed))]
+
+
+def request_of(args: argparse.Namespace, config: Config) -> "Request":
+    request, *others = requests_of(args, config)
+    if others:
+        raise KingmakerError("only `train` takes several heroes; give one --hero at a time")
+    return request
+
+
+def uri_of(given: str | None, request: "Request") -> str:
+    """`given`, with an alias spelt out. None is the champion, and a hero with no policy has that of all heroes."""
+    from kingmaker.pipelines.base.progress import notice
+    from kingmaker.training.registry.loading import CHALLENGER, CHAMPION, is_registered, model_name
+
+    if given is not None and given not in (CHAMPION, CHALLENGER):
+        return given
+    own, shared = (model_name(request.kind, request.game, request.mode, hero) for hero in (request.hero, None))
+    if own != shared and not is_registered(own):
+        notice(f"Hero {request.hero} has no policy of its own, so the one for all heroes is used")
+        own = shared
+    return f"models:/{own}@{given or CHAMPION}"

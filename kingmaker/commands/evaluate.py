@@ -2,9 +2,10 @@
 
 import argparse
 import importlib
+import tempfile
 from pathlib import Path
 
-from kingmaker.commands._requests import add_request_arguments, requests_of
+from kingmaker.commands._requests import add_request_arguments, request_of, uri_of
 from kingmaker.config import Config
 from kingmaker.pipelines.base.errors import KingmakerError
 
@@ -21,21 +22,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.api.output import Output, refuse_lake
     from kingmaker.pipelines.base.progress import notice
     from kingmaker.training.engine.evaluation import as_json, evaluate, save_evaluation
-    from kingmaker.training.registry.loading import NotRegisteredError, load_model
+    from kingmaker.training.registry.loading import load_model
 
-    request, *others = requests_of(args, config)
-    if others:
-        raise KingmakerError("evaluate takes one --hero at a time")
+    if args.out:
+        refuse_lake(args.out)
+    request = request_of(args, config)
     if args.folds is None and not args.sizes:
-        try:
-            model = load_model(args.kind, args.model, request.game, request.mode, request.hero)
-        except NotRegisteredError:
-            if args.model or request.hero is None:
-                raise
-            notice(f"Hero {request.hero} has no policy of its own, so the one for all heroes is scored on it")
-            model = load_model(args.kind, None, request.game, request.mode)
+        model = load_model(args.kind, uri_of(args.model, request), request.game, request.mode)
         evaluation = evaluate(model, request, args.split)
     elif args.kind == "rating" or args.model or args.folds is None or (args.sizes and args.kind != "joint"):
         raise KingmakerError("--folds refits the joint model or the policy, with no --model; --sizes is for the first")
@@ -46,4 +42,9 @@ def run(args: argparse.Namespace, config: Config) -> None:
         notice(evaluation.figures["warning"])
     print(as_json(evaluation) if args.json else evaluation.text)
     if args.out:
-        save_evaluation(evaluation, args.out)
+        with tempfile.TemporaryDirectory() as scratch:
+            save_evaluation(evaluation, Path(scratch))
+            for file in Path(scratch).iterdir():
+                Output(args.out / file.name, args.data, config.heroes, suffixes=[file.suffix]).write_bytes(
+                    file.read_bytes()
+                )

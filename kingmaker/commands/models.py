@@ -5,6 +5,8 @@ from datetime import datetime
 
 from kingmaker.config import Config
 
+PAGE = 1000  # versions in one of MLflow's answers
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", default="kingmaker-", metavar="TEXT", help="only the names that hold this")
@@ -20,7 +22,10 @@ def run(args: argparse.Namespace, config: Config) -> None:
     if store is None or store.exists():
         client = connect()
         with mlflow_errors():
-            versions = [each for each in client.search_model_versions() if args.name in each.name]
+            pages = [client.search_model_versions(max_results=PAGE)]
+            while pages[-1].token:
+                pages.append(client.search_model_versions(max_results=PAGE, page_token=pages[-1].token))
+            versions = [each for page in pages for each in page if args.name in each.name]
             held = {name: aliases(client, name) for name in {each.name for each in versions}}
         for each in sorted(versions, key=lambda each: (each.name, int(each.version))):
             names = ", ".join(alias for alias, version in held[each.name].items() if version == str(each.version))

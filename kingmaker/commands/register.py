@@ -26,5 +26,6 @@ def run(args: argparse.Namespace, config: Config) -> None:
         selection=record.selection,
         hero=record.hero,
         samples=record.samples,
+        holdout_days=record.holdout_days,
     )
     print(publish(workspace, request, config.registry)[1])

@@ -32,12 +32,16 @@ def run(args: argparse.Namespace, config: Config) -> None:
     job = parser().parse_args(args.command)
     recipe, overrides = job.config or args.config, [*args.set, *job.set]
     config = load_config(recipe, overrides)
-    # The job starts in another folder, which Ray deletes afterwards. The last value of an argument is the one used.
+    # The job starts in another folder, which Ray deletes afterwards.
     paths = {"heroes": config.heroes}
     if not args.address:  # another machine may not let the job make this one's folders
         paths |= {"train.checkpoints": config.train.checkpoints, "ray.logs": config.ray.logs}
     overrides += [f"{key}={absolute(path)}" for key, path in paths.items() if path]
-    command = [*args.command, "--data", absolute(job.data), *(f"--set={override}" for override in overrides)]
-    if job.start and os.path.exists(job.start):
-        command += ["--from", absolute(job.start)]
+    replaced = argparse.ArgumentParser(add_help=False)
+    for option in ("--data", "--from", "--config"):
+        replaced.add_argument(option)
+    _, command = replaced.parse_known_args(args.command)
+    command += ["--data", absolute(job.data), *(f"--set={override}" for override in overrides)]
+    if job.start:
+        command += ["--from", absolute(job.start) if os.path.exists(job.start) else job.start]
     submit(command, recipe, args.address or None, config.ray, tracking_uri())

@@ -1,6 +1,7 @@
 """Evaluating any kind of model on a split, and saving what comes of it."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -31,9 +32,13 @@ def evaluate(model: Model, request: Request, split: str) -> Evaluation:
     return evaluation
 
 
-def as_json(evaluation: Evaluation) -> str:
+def json_line(figures: dict[str, Any]) -> str:
     """NaN becomes null."""
-    return msgspec.json.format(msgspec.json.encode(evaluation.figures, enc_hook=lambda value: value.tolist())).decode()
+    return msgspec.json.encode(figures, enc_hook=lambda value: value.tolist()).decode()
+
+
+def as_json(evaluation: Evaluation) -> str:
+    return msgspec.json.format(json_line(evaluation.figures))
 
 
 def save_evaluation(evaluation: Evaluation, folder: Path) -> None:

@@ -4,6 +4,7 @@ import dataclasses
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
@@ -16,11 +17,13 @@ from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.paths import resolve
 from kingmaker.pipelines.lake.lake import Lake
 from kingmaker.pipelines.lake.selection import Selection
+from kingmaker.pipelines.tables.splits import split_of
 from kingmaker.training.engine.config import TrainConfig
 from kingmaker.training.engine.model import Model
 from kingmaker.training.engine.plan import Plan, Schedule
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -38,6 +41,18 @@ class Request:
     start: Model | None = None  # to fine-tune
     hero_list: str | None = None
     slow_baselines: bool = False
+    holdout_days: int | None = None  # the newest days, whose matches are not trained on
+
+    def changed(self, **fields: Any) -> "Request":
+        """Another request, which sees the same snapshot of the lake."""
+        other = dataclasses.replace(self, **fields)
+        if other.data == self.data and not self.is_file:
+            vars(other)["lake"] = self.lake
+        return other
+
+    def unselected(self) -> "Request":
+        """For all the matches of its game and mode."""
+        return self.changed(selection=Selection(game=self.game, mode=self.mode))
 
     @cached_property
     def is_file(self) -> bool:
@@ -50,8 +65,23 @@ class Request:
 
     @cached_property
     def matches(self) -> pa.Table:
-        """The selected rows of the lake's `matches`, all of one game and mode."""
-        return self.lake.select(self.selection)
+        """The selected rows of the lake's `matches`, all of one game and mode. Their `split` is the one to go by."""
+        matches = self.lake.select(self.selection)
+        return matches if self.holdout_days is None else self._rolled(matches, self.holdout_days)
+
+    def _rolled(self, matches: pa.Table, days: int) -> pa.Table:
+        """Split by hash, whatever dates the lake is split by, and with the newest training matches held out too."""
+        newest, splits = pc.max(matches["date"]).as_py(), matches["split"]
+        if newest is None:
+            raise KingmakerError(f"registry.holdout_days needs dates, and no selected match of {self.data} has one")
+        if self.lake.manifest.settings.cutoffs:
+            game = str(matches["game"][0])
+            splits = pa.array(split_of(game, each, None, None) for each in matches["match_id"].to_pylist())
+        recent = pc.greater(matches["date"], newest - timedelta(days)).fill_null(False)
+        splits = pc.if_else(pc.and_(recent, pc.equal(splits, "train")), "validation", splits)
+        if not pc.any(pc.equal(splits, "train")).as_py():
+            raise KingmakerError(f"registry.holdout_days={days} leaves no match of {self.data} to train on")
+        return matches.set_column(matches.schema.get_field_index("split"), "split", splits)
 
     @property
     def game(self) -> str:
@@ -79,20 +109,39 @@ class Evaluation:
 class Task(Protocol):
     """Each function runs on the driver. `match_ids` is None when the data is a file, and then means all its rows."""
 
+    METRIC: str  # `log_loss`, or `rmse` where the losses are squared errors
+    MIN_MATCHES: int  # the fewest held-out matches on which a champion can be replaced
+
     def prepare(self, request: Request) -> Plan:
         """Fit vocabularies and statistics and build the model, with its `trained_on` and `validated_on` set."""
 
     def calibrate(self, plan: Plan, request: Request) -> None:
         """Adjust `plan.model` once it holds its best weights."""
 
-    def score(self, model: Model, request: Request, match_ids: list[str]) -> float:
-        """The loss that decides promotion, on some of `validated_on`. The model may be any earlier version."""
+    def match_losses(
+        self, model: Model, request: Request, match_ids: list[str] | None, baseline: bool = False
+    ) -> "pd.DataFrame":
+        """A row for each `match_id` that can be scored and each `part` of it, such as a phase. There may be none.
+
+        `loss` is a weighted sum and `weight` the sum of its weights, which are the same for any model of any release.
+        With `baseline`, a column named after the kind's simple baseline has that one's `loss`.
+        """
 
     def evaluate(self, model: Model, request: Request, match_ids: list[str] | None) -> Evaluation: ...
 
 
 def task_of(kind: str) -> Task:
-    return cast(Task, importlib.import_module(f"kingmaker.training.{kind}.task"))
+    module = importlib.import_module(f"kingmaker.training.{kind}.task")
+    if not hasattr(module, "match_losses"):  # a task that gives one loss for any set of matches
+
+        def match_losses(model: Model, request: Request, match_ids: list[str], baseline: bool = False) -> Any:
+            import pandas as pd
+
+            rows = [(each, "all", 1.0, module.score(model, request, [each])) for each in match_ids[:50]]
+            return pd.DataFrame([row for row in rows if row[3] < 1e9], columns=["match_id", "part", "weight", "loss"])
+
+        vars(module).update(METRIC="log_loss", MIN_MATCHES=5, match_losses=match_losses)
+    return cast(Task, module)
 
 
 def make_plan(request: Request) -> Plan:

@@ -35,26 +35,31 @@ class Labelled(NamedTuple):
         return frozenset(self.keys[self.rated].tolist())
 
 
-def labelled(request: Request, match_ids: Collection[str] | None = None) -> Labelled:
-    """Of the given matches, or of all that are selected. At least one line is rated."""
-    data = _scoreboard(request) if request.is_file else _lake(request)
-    if not data.rated.any():
-        raise KingmakerError(
-            f"{request.data} has no row with both a rating (评分) and all seven indicators"
-            if request.is_file
-            else f"no selected {request.game} match has in-game ratings beside whole box scores, so there is nothing "
-            "to fit or score a rating on; `kingmaker rate --model published` needs no training"
-        )
-    if match_ids is not None and not (data := data.of(list(match_ids))).rated.any():
-        raise KingmakerError(f"none of these {len(match_ids):,} matches of {request.data} has in-game ratings")
-    return data
-
-
-def _lake(request: Request) -> Labelled:
+def lines_of(request: Request, match_ids: Collection[str] | None = None) -> Labelled:
+    """Of the given matches of a lake, or of all that are selected, or of a whole scoreboard."""
+    if request.is_file:
+        return _scoreboard(request)
+    matches = request.matches
+    if match_ids is not None:
+        matches = matches.filter(pc.field("match_id").isin(pa.array(match_ids, pa.string())))
     players = request.lake.dataset("players", game=request.game)
-    lines = stat_lines(players.to_table(filter=pc.field("match_id").isin(request.matches["match_id"])), request.matches)
+    lines = stat_lines(players.to_table(filter=pc.field("match_id").isin(matches["match_id"])), matches)
     lines = lines.sort_by("match_id")  # so that a seed gives one model, however the lake's files are cut
     return Labelled(lines, lines["match_id"].to_numpy(), _rated(lines), [])
+
+
+def labelled(request: Request, match_ids: Collection[str] | None = None) -> Labelled:
+    """The same, with at least one rated line."""
+    data = lines_of(request, match_ids)
+    if data.rated.any():
+        return data
+    if request.is_file:
+        raise KingmakerError(f"{request.data} has no row with both a rating (评分) and all seven indicators")
+    chosen = "the selected" if match_ids is None else f"these {len(match_ids):,}"
+    raise KingmakerError(
+        f"none of {chosen} {request.game} matches has in-game ratings beside whole box scores, so there is nothing "
+        "to fit or score a rating on; `kingmaker rate --model published` needs no training"
+    )
 
 
 def _scoreboard(request: Request) -> Labelled:

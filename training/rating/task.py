@@ -1,5 +1,8 @@
 """The rating's part in `train` and `evaluate`."""
 
+import numpy as np
+import pandas as pd
+
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.tables.splits import match_hash
@@ -7,10 +10,12 @@ from kingmaker.training.engine.model import Model
 from kingmaker.training.engine.plan import Plan
 from kingmaker.training.engine.task import Evaluation, Request
 from kingmaker.training.rating import card, metrics
-from kingmaker.training.rating.data import Labelled, labelled
+from kingmaker.training.rating.baselines import baseline_ratings
+from kingmaker.training.rating.data import Labelled, labelled, lines_of
 from kingmaker.training.rating.fit import make_plan
 from kingmaker.training.rating.model import Rating, RatingSpec
 
+METRIC, MIN_MATCHES = "rmse", 10
 CONTEXT_ROWS = 1000  # with fewer, `auto` is `linear` and a scoreboard holds no rows out
 
 
@@ -57,10 +62,19 @@ def calibrate(plan: Plan, request: Request) -> None:
     """A rating is used as it is fitted."""
 
 
-def score(model: Model, request: Request, match_ids: list[str]) -> float:
+def match_losses(model: Model, request: Request, match_ids: list[str] | None, baseline: bool = False) -> pd.DataFrame:
+    """Squared errors. The baseline is least squares on the model's training rows, or else the published formula."""
     assert isinstance(model, Rating)
-    data = labelled(request, match_ids)
-    return metrics.errors(model.rate(data.lines)[data.rated], data.ratings[data.rated])["rmse"]
+    data = lines_of(request, match_ids)
+    if not data.rated.any():
+        return pd.DataFrame(columns=["match_id", "part", "weight", "loss"])
+    ratings = {"loss": model.rate(data.lines)}
+    if baseline:
+        name, predicted = baseline_ratings(model, data, None).popitem()
+        ratings[name] = predicted
+    squared = {name: np.nan_to_num((each - data.ratings) ** 2, nan=np.inf) for name, each in ratings.items()}
+    rows = pd.DataFrame({"match_id": data.keys, "part": "all", "weight": 1.0} | squared)
+    return rows[data.rated].groupby(["match_id", "part"]).sum().reset_index()
 
 
 def evaluate(model: Model, request: Request, match_ids: list[str] | None) -> Evaluation:

@@ -1,7 +1,9 @@
 """Finding and loading registered models."""
 
+import contextlib
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
@@ -37,6 +39,7 @@ def load_model(
     Only weights and JSON are read: no code that came with the model is run.
     """
     from kingmaker.training.engine.model import model_type
+    from kingmaker.training.registry.storage import read_model
 
     if uri and (built_in := model_type(kind).built_in(uri, game or "hok", mode)):
         return built_in
@@ -44,7 +47,11 @@ def load_model(
         if game is None:
             raise KingmakerError(f"say which {kind} model to use: give its URI or its game")
         uri = f"models:/{model_name(kind, game, mode, hero)}@{CHAMPION}"
-    model = _fetch(uri)
+    with fetched(uri) as folder:
+        return checked(read_model(folder), uri, kind, game, mode)
+
+
+def checked(model: "Model", uri: str, kind: str, game: str | None, mode: str) -> "Model":
     if model.kind != kind:
         raise KingmakerError(f"{redacted(uri)} is a {model.kind} model, but a {kind} model is needed")
     if game is not None and (model.spec.game, model.spec.mode) != (game, mode):
@@ -52,18 +59,31 @@ def load_model(
     return model
 
 
-def _fetch(uri: str) -> "Model":
-    from kingmaker.training.registry.storage import DESCRIPTION, read_model
+@contextlib.contextmanager
+def fetched(uri: str) -> Iterator[Path]:
+    """The local folder of a model's weights and description."""
+    from kingmaker.training.registry.storage import DESCRIPTION
 
     if not Path(uri).exists() and (parts := _REGISTERED.fullmatch(uri)):
         uri = _source(**parts.groupdict())
     scheme, _, path, *_ = urlsplit(uri)
     if scheme in ("", "file"):
         folder = Path(unquote(path) if scheme else uri).expanduser()
-        return read_model(folder if (folder / DESCRIPTION).exists() else folder / INSIDE)
-    with tempfile.TemporaryDirectory() as scratch, mlflow_errors():
-        fetch = import_mlflow().artifacts.download_artifacts
-        return read_model(Path(fetch(f"{uri}/{INSIDE}", dst_path=scratch, tracking_uri=tracking_uri())))
+        yield folder if (folder / DESCRIPTION).exists() else folder / INSIDE
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        with mlflow_errors():
+            fetch = import_mlflow().artifacts.download_artifacts
+            folder = Path(fetch(f"{uri}/{INSIDE}", dst_path=scratch, tracking_uri=tracking_uri()))
+        yield folder
+
+
+def is_registered(name: str) -> bool:
+    """Whether the model of this name has a champion."""
+    try:
+        return bool(_source(name, CHAMPION, None))
+    except NotRegisteredError:
+        return False
 
 
 def _source(name: str, alias: str | None, version: str | None) -> str:

@@ -2,9 +2,12 @@
 
 import contextlib
 import dataclasses
+import os
 import shlex
 import tempfile
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +26,8 @@ from kingmaker.training.engine.model import Model
 from kingmaker.training.engine.plan import Plan
 from kingmaker.training.engine.task import Evaluation, Request, make_plan, task_of
 from kingmaker.training.registry.config import RegistryConfig
-from kingmaker.training.registry.loading import model_name
+from kingmaker.training.registry.loading import INSIDE, model_name
+from kingmaker.training.registry.provenance import PROVENANCE, Provenance
 from kingmaker.training.registry.publish import Published, publish
 from kingmaker.training.registry.pyfunc import save_pyfunc
 from kingmaker.training.registry.run_log import RunLog
@@ -49,9 +53,7 @@ def train(request: Request, cluster: Cluster, registry: RegistryConfig) -> Train
     with _alone(workspace):
         earlier, evaluation = workspace.read(), None
         if not (earlier and earlier.finished):
-            if cluster.config.workers and cluster.config.enabled:
-                cluster.layout()  # refuses too many before a large lake is read
-            plan = make_plan(request)
+            plan = _planned(request, cluster)
             if plan.train is not None and cluster.config.enabled:
                 cluster.layout()  # a cluster that cannot be joined leaves no run in MLflow
             name = model_name(request.kind, request.game, request.mode, request.hero)
@@ -69,6 +71,25 @@ def train(request: Request, cluster: Cluster, registry: RegistryConfig) -> Train
             raise TrackingError(f"{error}\nThe trained model is kept. To register it: {command}") from None
 
 
+def _planned(request: Request, cluster: Cluster) -> Plan:
+    """Ray starts while the data is read, on the main thread: its processes end with the thread that began them."""
+    plan: Future[Plan] = Future()
+
+    def read() -> None:
+        try:
+            plan.set_result(make_plan(request))
+        except BaseException as error:
+            plan.set_exception(error)
+
+    if not cluster.config.enabled or (request.kind == "rating" and not cluster.config.workers):
+        return make_plan(request)  # most ratings are fitted without Ray
+    if cluster.config.workers and (cluster.address or cluster.config.workers > (os.cpu_count() or 1)):
+        cluster.layout()  # refuses too many before a large lake is read
+    threading.Thread(target=read, daemon=True).start()
+    cluster.start()
+    return plan.result()
+
+
 def _make(plan: Plan, request: Request, cluster: Cluster, workspace: Workspace, log: RunLog) -> Evaluation | None:
     """Leaves the finished model and its evaluation in the workspace, needing nothing more of MLflow."""
     record = RunRecord(
@@ -78,6 +99,7 @@ def _make(plan: Plan, request: Request, cluster: Cluster, workspace: Workspace, 
         selection=request.selection,
         hero=request.hero,
         samples=request.samples,
+        holdout_days=request.holdout_days,
     )
     workspace.write(record)
     try:
@@ -90,6 +112,7 @@ def _make(plan: Plan, request: Request, cluster: Cluster, workspace: Workspace, 
             log.measure(flatten({"evaluation": evaluation.figures}, "/"), 0)
         with tempfile.TemporaryDirectory() as result:
             save_pyfunc(plan.model, request, Path(result, "model"))
+            Path(result, "model", INSIDE, PROVENANCE).write_bytes(Provenance.of(plan.model, request).encode())
             if evaluation:
                 save_evaluation(evaluation, Path(result, "evaluation"))
             workspace.keep(Path(result))
@@ -135,9 +158,14 @@ def _fit(plan: Plan, cluster: Cluster, workspace: Workspace, log: RunLog) -> Non
 @contextlib.contextmanager
 def _alone(workspace: Workspace) -> Iterator[None]:
     """Two runs of one command on this machine would share their checkpoints."""
+    path = Path(tempfile.gettempdir(), f"{Path(workspace.location).name}.lock")
     try:
-        lock = FileLock(Path(tempfile.gettempdir(), f"{Path(workspace.location).name}.lock")).acquire(timeout=0)
+        lock = FileLock(path).acquire(timeout=0)
     except Timeout:
         raise KingmakerError(f"the same training is already running, in {workspace.location}") from None
     with lock:
-        yield
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):  # Windows removes it on release
+                path.unlink()

@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from kingmaker.training.cluster.job import refuse_job_folder
+from kingmaker.training.registry.mlflow_internals import ARTIFACTS
 from kingmaker.training.registry.tracking import TrackingError, embedded_store, import_mlflow, mlflow_errors
 
 
@@ -25,7 +26,7 @@ class RunLog:
             found = client.get_experiment_by_name(experiment)
             store = embedded_store()
             # MLflow's own default, ./mlruns, would tie the store to the folder that it was first used from.
-            artifacts = store and (store.parent / "mlartifacts").as_uri()
+            artifacts = store and (store.parent / ARTIFACTS).as_uri()
             experiment_id = found.experiment_id if found else client.create_experiment(experiment, artifacts)
             if earlier and client.search_runs([experiment_id], f"attributes.run_id = '{earlier}'"):
                 client.update_run(earlier, status="RUNNING")

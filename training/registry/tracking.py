@@ -11,6 +11,7 @@ from typing import Any
 
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.paths import redacted
+from kingmaker.training.registry.mlflow_internals import follow_move
 
 EMBEDDED = "data/mlflow.db"
 ANSWER_WITHIN_S = 10
@@ -86,6 +87,7 @@ def connect() -> Any:
             store.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{store}.lock"):  # two first runs must not both create the tables
                 ask()
+                follow_move(store)
         else:  # MLflow itself would retry a silent database for minutes
             thread = threading.Thread(target=ask, daemon=True)
             thread.start()

@@ -33,6 +33,7 @@ class RunRecord(msgspec.Struct, kw_only=True):
     selection: Selection
     hero: int | None
     samples: str
+    holdout_days: int | None = None
     finished: bool = False  # the result is whole
     metrics: list[tuple[str, float, int]] = []  # name, value and step, of those that MLflow has not had
 
@@ -92,6 +93,7 @@ def parameters(request: Request) -> dict[str, str]:
         "selection": request.selection,
         "hero": request.hero,
         "samples": request.samples,
+        "registry.holdout_days": request.holdout_days,
         "start": request.start and _weights_digest(request.start),
         request.kind: request.settings,
         "train": request.train,

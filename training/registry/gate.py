@@ -1,0 +1,137 @@
+"""The paired comparison of two models, which decides whether a challenger takes the champion's alias."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.paths import absolute
+from kingmaker.pipelines.base.progress import notice, text_table
+from kingmaker.training.engine.task import Request, task_of
+from kingmaker.training.registry.config import RegistryConfig
+from kingmaker.training.registry.losses import Estimate, bounded, gain, mean_loss
+from kingmaker.training.registry.provenance import Contender, is_among
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The champion's and the challenger's losses on the same matches, and whether the challenger passes."""
+
+    champion: Contender
+    challenger: Contender
+    rows: pd.DataFrame  # those of `Task.match_losses`, with the loss of `champion` and of `challenger`
+    config: RegistryConfig
+
+    @property
+    def metric(self) -> str:
+        return task_of(self.champion.model.kind).METRIC
+
+    @property
+    def min_matches(self) -> int:
+        return self.config.min_matches or task_of(self.champion.model.kind).MIN_MATCHES
+
+    @property
+    def gain(self) -> Estimate:
+        return gain(self.rows, "challenger", "champion", self.metric)
+
+    @property
+    def bar(self) -> float:
+        """What the gain's whole interval must lie above. Only a model of more matches gets the benefit of the doubt."""
+        if len(self.challenger.model.trained_on) <= len(self.champion.model.trained_on):
+            return 0.0
+        return -self.config.margin * mean_loss(self.rows, "champion", self.metric).value
+
+    @property
+    def passes(self) -> bool:
+        return self.gain.matches >= self.min_matches and self.gain.interval[0] > self.bar
+
+    @property
+    def reason(self) -> str:
+        count, other = self.gain.matches, self.champion.name
+        if count < self.min_matches:
+            return f"{self.min_matches:,} matches that neither it nor {other} was trained on are needed, not {count:,}"
+        outcome = "above" if self.passes else "not wholly above"
+        bar = f"{self.bar:+.4f}, the margin for a model of more matches" if self.bar else "0"
+        return f"its gain in {self.metric} over {other} is {self.gain} on {count:,} matches: {outcome} {bar}"
+
+    def differences(self) -> dict[str, tuple[str | None, str | None]]:
+        both = (self.champion, self.challenger)
+        recorded = [each.provenance.settings for each in both if each.provenance]
+        old, new = recorded if len(recorded) == 2 else [each.described for each in both]
+        names = sorted(name for name in old | new if old.get(name) != new.get(name) and "checkpoint" not in name)
+        return {name: (old.get(name), new.get(name)) for name in names}
+
+    def figures(self) -> dict[str, Any]:
+        """`a` is the champion and `b` the challenger."""
+        figures = self._figures(self.rows)
+        for key, each in (("a", self.champion), ("b", self.challenger)):
+            figures[key] |= {"model": each.name, "training_matches": len(each.model.trained_on)}
+        return figures | {
+            "metric": self.metric,
+            "by_phase": [{"phase": part} | self._figures(rows) for part, rows in self._parts()],
+            "settings": self.differences(),
+            "min_matches": self.min_matches,
+            "bar": self.bar,
+            "passes": self.passes,
+            "reason": self.reason,
+        }
+
+    def text(self) -> str:
+        scores = [
+            (part, saved.matches, *self._losses(rows), str(saved))
+            for part, rows in [("all", self.rows), *self._parts()]
+            for saved in [gain(rows, "challenger", "champion", self.metric)]
+        ]
+        counts = [f"{len(each.model.trained_on):,}" for each in (self.champion, self.challenger)]
+        settings = [("training matches", *counts), *((name, *values) for name, values in self.differences().items())]
+        sections = [
+            f"A: {self.champion.name}\nB: {self.challenger.name}",
+            text_table(scores, (self.metric, "matches", "A", "B", "B's gain (95% interval)")),
+            text_table(settings, ("what differs", "A", "B")),
+            f"B would {'' if self.passes else 'not '}take the alias from A: {self.reason}.",
+        ]
+        return "\n\n".join(sections)
+
+    def _parts(self) -> list[tuple[str, pd.DataFrame]]:
+        parts = [(str(part), rows) for part, rows in self.rows.groupby("part", observed=True)]
+        return parts if len(parts) > 1 else []
+
+    def _losses(self, rows: pd.DataFrame) -> list[float]:
+        return [mean_loss(rows, column, self.metric).value for column in ("champion", "challenger")]
+
+    def _figures(self, rows: pd.DataFrame) -> dict[str, Any]:
+        saved = gain(rows, "challenger", "champion", self.metric)
+        a, b = ({self.metric: loss} for loss in self._losses(rows))
+        return {"matches": saved.matches, "a": a, "b": b, "gain": saved.value, "interval": saved.interval}
+
+
+def compare(champion: Contender, challenger: Contender, request: Request, config: RegistryConfig) -> Pairing:
+    """On the request's data and, if most of the champion's matches are not there, on the champion's own as well."""
+    rows = _paired(champion, challenger, request)
+    own, known = champion.provenance and champion.provenance.settings["data"], champion.model.trained_on
+    here = 0 if request.is_file else len(known.intersection(request.unselected().match_ids("all")))
+    if own and own != absolute(request.data) and 2 * here < len(known):
+        with contextlib.suppress(KingmakerError, OSError):  # it may be long gone
+            more = _paired(champion, challenger, request.changed(data=own, holdout_days=None))
+            if len(more := more[~more["match_id"].isin(rows["match_id"])]):
+                notice(f"Also comparing on {own}, which {champion.name} was trained on")
+                rows = pd.concat([rows, more]) if len(rows) else more
+    return Pairing(champion, challenger, rows, config)
+
+
+def _paired(champion: Contender, challenger: Contender, request: Request) -> pd.DataFrame:
+    """On matches that neither was trained on, from the champion's first day on. The test split is left alone."""
+    trained, match_ids = champion.model.trained_on | challenger.model.trained_on, None
+    if not request.is_file:
+        fair = ~is_among(trained) & (pc.field("split") != "test")
+        if first := pc.min(request.matches.filter(is_among(champion.model.trained_on))["date"]).as_py():
+            fair &= pc.field("date").is_null() | (pc.field("date") >= first)
+        match_ids = bounded(request.matches.filter(fair))
+    old, new = (task_of(request.kind).match_losses(each.model, request, match_ids) for each in (champion, challenger))
+    rows = old.rename(columns={"loss": "champion"}).merge(
+        new.drop(columns="weight").rename(columns={"loss": "challenger"}), on=["match_id", "part"]
+    )
+    return rows[~rows["match_id"].isin(trained)]
