@@ -45,6 +45,5 @@ def run(args: argparse.Namespace, config: Config) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             save_evaluation(evaluation, Path(scratch))
             for file in Path(scratch).iterdir():
-                Output(args.out / file.name, args.data, config.heroes, suffixes=[file.suffix]).write_bytes(
-                    file.read_bytes()
-                )
+                out = Output(args.out / file.name, args.data, config.heroes, suffixes=[file.suffix])
+                out.write_bytes(file.read_bytes())

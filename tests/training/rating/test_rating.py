@@ -158,7 +158,7 @@ def test_fine_tuning_starts_from_the_model_and_keeps_its_vocabulary(models, tmp_
 
 
 def test_data_that_cannot_train_a_rating_says_why(tmp_path):
-    with pytest.raises(KingmakerError, match="no selected hok match has in-game ratings"):
+    with pytest.raises(KingmakerError, match="none of the selected hok matches has in-game ratings"):
         trained(lake_of(tmp_path, [battle(number, rated=False) for number in range(3)]))
     with pytest.raises(KingmakerError, match="at least 9 rated rows to train on, and there are 5"):
         trained(linear_scoreboard(tmp_path / "few.csv", WEIGHTS, rows=5))

@@ -2,23 +2,29 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pandas as pd
 import pyarrow.compute as pc
 import pytest
+import torch
 
 from kingmaker.cli import main
+from kingmaker.commands import models
+from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.ingest.reading import read_matches
 from kingmaker.pipelines.lake.lake import Lake
 from kingmaker.pipelines.tables.frames import frames
-from kingmaker.training.registry import publish
+from kingmaker.training.registry import publish, run
 from kingmaker.training.registry.loading import load_model
 from kingmaker.training.registry.promotion import aliases
 from kingmaker.training.registry.tracking import TrackingError, connect, import_mlflow
+from kingmaker.training.registry.workspace import Workspace
 from tests import dumps
 from tests.joint_lakes import riot_lake
 
@@ -28,25 +34,25 @@ QUICK = ["--set=ray.enabled=false", "--set=train.batch_size=128", "--set=train.v
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """A lake and a registry whose first version is poor and whose second is good."""
+    """A lake and a registry whose first version is poor, and whose second is good and the champion."""
     folder = tmp_path_factory.mktemp("registry") / "比赛 data"
     riot_lake(folder, range(50))
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-        assert train(steps=1) == train(steps=40) == 0
+        assert train(steps=1) == train(steps=40) == main(["promote", NAME, "2"]) == 0
         yield folder
 
 
-def train(*more, steps=1):
-    return main(["train", "joint", "--data", "lake", *QUICK, f"--set=train.steps={steps}", *more])
+def train(*more, steps=1, data="lake"):
+    return main(["train", "joint", "--data", data, *QUICK, f"--set=train.steps={steps}", *more])
 
 
 def versions():
     return len(connect().search_model_versions(f"name = '{NAME}'"))
 
 
-def test_a_version_takes_the_alias_only_by_beating_the_champion_and_can_be_rolled_back(folder, capsys):
+def test_the_alias_can_be_moved_by_hand_and_rolled_back(folder, capsys):
     assert aliases(connect(), NAME)["champion"] == "2"
     assert train(steps=2) == 0
     newest = str(versions())
@@ -63,18 +69,24 @@ def test_a_version_takes_the_alias_only_by_beating_the_champion_and_can_be_rolle
     assert "promotion is off" in capsys.readouterr().out
 
 
+def test_models_lists_every_page(folder, monkeypatch, capsys):
+    monkeypatch.setattr(models, "PAGE", 1)
+    assert main(["models"]) == 0
+    assert capsys.readouterr().out.count(NAME) == versions() > 1
+
+
 def test_the_run_has_the_config_metrics_code_fingerprint_and_plots(folder):
     client = connect()
-    run = client.get_run(client.get_model_version(NAME, "2").run_id)
-    assert run.info.status == "FINISHED"
-    assert run.data.params["data_fingerprint"] == Lake("lake").fingerprint
-    assert run.data.params["train.steps"] == "40"
-    assert run.data.params["code_digest"]
-    figures = json.loads(Path(client.download_artifacts(run.info.run_id, "evaluation/figures.json")).read_text())
-    logged = run.data.metrics["evaluation/baselines/gold/log_loss"]
+    logged_run = client.get_run(client.get_model_version(NAME, "2").run_id)
+    assert logged_run.info.status == "FINISHED"
+    assert logged_run.data.params["data_fingerprint"] == Lake("lake").fingerprint
+    assert logged_run.data.params["train.steps"] == "40"
+    assert logged_run.data.params["code_digest"]
+    figures = json.loads(Path(client.download_artifacts(logged_run.info.run_id, "evaluation/figures.json")).read_text())
+    logged = logged_run.data.metrics["evaluation/baselines/gold/log_loss"]
     assert logged == pytest.approx(figures["baselines"]["gold"]["log_loss"]) and logged < 0.69
-    assert [metric.step for metric in client.get_metric_history(run.info.run_id, "validation/loss")] == [20, 40]
-    saved = {entry.path for entry in client.list_artifacts(run.info.run_id, "evaluation")}
+    assert [metric.step for metric in client.get_metric_history(logged_run.info.run_id, "validation/loss")] == [20, 40]
+    saved = {entry.path for entry in client.list_artifacts(logged_run.info.run_id, "evaluation")}
     assert {"evaluation/model-card.md", "evaluation/reliability.png"} <= saved
     assert not os.listdir("data/checkpoints")
 
@@ -171,6 +183,35 @@ def test_a_model_is_kept_when_mlflow_fails_at_the_end_and_registered_exactly_onc
     assert main(["register", str(kept)]) == 1
 
 
+@pytest.mark.parametrize("original", ["kept", "gone"])
+def test_a_store_works_where_it_is_copied_or_moved_to(folder, tmp_path, monkeypatch, original):
+    expected, first, second = load_model("joint", game="lol").state_dict(), tmp_path / "first", tmp_path / "100% 新"
+    monkeypatch.chdir(shutil.copytree(folder, first))
+    connect()
+    monkeypatch.chdir(shutil.copytree(first, second) if original == "kept" else first.rename(second))
+    before = sorted(first.rglob("*"))
+    torch.testing.assert_close(load_model("joint", game="lol").state_dict(), expected)
+    assert train() == 0
+    client = connect()
+    for version in client.search_model_versions():
+        assert client.get_model_version_download_uri(NAME, version.version).startswith(second.as_uri())
+        assert client.list_artifacts(version.run_id, "model")
+    assert sorted(first.rglob("*")) == before
+
+
+def test_a_store_that_is_copied_without_its_artifacts_keeps_finding_them(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shutil.copy(folder / 'data/mlflow.db', tmp_path)}")
+    assert load_model("joint", game="lol").trained_on
+
+
+def test_a_training_runs_once_at_a_time_and_leaves_no_lock(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    workspace = Workspace("checkpoints/one")
+    with run._alone(workspace), pytest.raises(KingmakerError, match="already running"), run._alone(workspace):
+        pass
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_diverged_training_registers_nothing(folder, capsys):
     before = versions()
     assert train("--set=train.learning_rate=1e30", steps=20) == 1
@@ -196,7 +237,7 @@ def test_a_job_refuses_a_store_inside_its_working_directory(folder, tmp_path, mo
     job = tmp_path / "runtime_resources/working_dir_files/_ray_pkg_1"
     job.mkdir(parents=True)
     monkeypatch.chdir(job)
-    assert train("--data", str(folder / "lake")) == 1
+    assert train(data=str(folder / "lake")) == 1
     assert "which Ray deletes" in capsys.readouterr().err
     assert not list(job.iterdir())
 
