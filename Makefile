@@ -8,7 +8,7 @@ MODEL ?= joint
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 from_conda_forge = $(CONDA) create --quiet --yes --prefix "$(CURDIR)/$(VENV)/$(1)" --override-channels -c conda-forge $(2) >&2
 
-.PHONY: help install java servers stack-up stack-down etl train submit demo test test-cluster bench sizing lock
+.PHONY: help install java servers stack-up stack-down etl train submit demo test test-cluster bench starter sizing lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-19s %s\n", $$1, $$2}'
@@ -65,6 +65,9 @@ test-cluster: install servers ## Run the slow tests on real servers
 
 bench: install ## Time Kingmaker beside its baselines
 	@$(BIN)/python -m tests.bench $(ARGS)
+
+starter: install ## Fit the built-in joint model on the League and Dota 2 matches of the lake DATA
+	@$(BIN)/python -m kingmaker.training.joint.make_starter "$(DATA)"
 
 sizing: install ## Measure the costs in docs/sizing.md
 	@$(BIN)/python -m tests.bench.sizing

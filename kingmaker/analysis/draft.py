@@ -45,7 +45,11 @@ class Question(NamedTuple):
 
 def advise(model: Joint, question: Question, hero_list: str | None = None, language: str = "en") -> Advice:
     if "draft" not in model.spec.groups:
-        raise KingmakerError("this model was trained without heroes, so it cannot judge a draft; set joint.role=true")
+        raise KingmakerError(
+            "the starter knows no heroes, so it cannot judge a draft; `kingmaker train joint` makes a model that does"
+            if model.is_starter
+            else "this model was trained without heroes, so it cannot judge a draft; set joint.role=true"
+        )
     names = HeroNames(model.spec.game, hero_list)
     blue, red, banned, blue_used, red_used, among = (_ids(heroes, names) for heroes in question)
     teams, used = (blue, red), (blue_used, red_used)

@@ -67,7 +67,9 @@ class Timeline:
     def gained(self, field: str, first: int, last: int) -> list[int]:
         """What each side added to a running total between two frames; 0 where that is unknown."""
         totals = self.arrays.sides(field)
-        return [int(each) for each in np.nan_to_num(totals[:, last] - totals[:, first])]
+        if np.isnan(gains := totals[:, last] - totals[:, first]).any():  # a lead alone shows only the net gain
+            gains = np.maximum(np.diff(self.arrays.lead(field)[[first, last]]) * [1, -1], 0)
+        return [int(each) for each in np.nan_to_num(gains)]
 
     @cached_property
     def events(self) -> list[Event]:

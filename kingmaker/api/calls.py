@@ -54,14 +54,21 @@ def load_model(
 def load_model(
     kind: str, uri: Uri = None, *, game: str | None = None, mode: str = "5v5", hero: int | None = None
 ) -> Any:
-    """The model at `uri`, or else the champion of `game`, which is Honor of Kings unless given."""
+    """The model at `uri`, or else the champion of `game`, which is Honor of Kings unless given.
+
+    Where a game has no joint champion, that is the starter.
+    """
+    from kingmaker.api.inputs import model_for
     from kingmaker.pipelines.games import game_named
     from kingmaker.training.registry import loading
 
     if kind not in KINDS:
         raise KingmakerError(f"there is no kind of model {kind!r}; the kinds are {', '.join(KINDS)}")
     if uri is None:
-        return loading.load_model(kind, None, game_named(game or "hok").name, mode, hero)
+        game = game_named(game or "hok").name
+        return (
+            model_for(kind, None, game, mode) if kind == "joint" else loading.load_model(kind, None, game, mode, hero)
+        )
     return loading.load_model(kind, os.fspath(uri), game, mode)
 
 

@@ -46,11 +46,18 @@ def matches_in(raw: Raw, tables: TableConfig = NO_SETTINGS) -> list[Match]:
 
 
 def model_for(kind: str, given: Given, game: str, mode: str) -> Any:
-    """The model, once it is known to be of this kind, game and mode."""
-    from kingmaker.training.registry.loading import load_model
+    """The model, once it is known to be of this kind, game and mode. With no joint champion, the starter."""
+    from kingmaker.training.registry.loading import NotRegisteredError, load_model
 
     if given is None or isinstance(given, str | os.PathLike):
-        return load_model(kind, None if given is None else os.fspath(given), game, mode)
+        try:
+            return load_model(kind, None if given is None else os.fspath(given), game, mode)
+        except NotRegisteredError:
+            if kind != "joint" or given is not None:
+                raise
+            return load_model(kind, "starter", game, mode)
+    if getattr(given, "is_starter", False) and kind == given.kind:
+        return load_model(kind, "starter", game, mode)
     if (given.kind, given.spec.game, given.spec.mode) != (kind, game, mode):
         found = f"{given.kind} model of {given.spec.game} {given.spec.mode}"
         raise KingmakerError(f"a {kind} model of {game} {mode} is needed, but this is a {found}")

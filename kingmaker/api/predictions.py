@@ -33,14 +33,21 @@ def predictions(matches: Sequence[Match], given: Given = None) -> pa.Table:
     tables = []
     for (game, mode), own in grouped(matches, lambda match: (match.game, match.mode)).items():
         model = model_for("joint", given, game, mode)
+        if model.is_starter:
+            notice(f"The {game} figures are the built-in starter's; `kingmaker train joint` refines it")
         if model.spec.line_ups_only:
             notice(f"The {game} model was trained on line-ups alone, so it predicts only before the game")
         elif bare := sum(match.depth == "line_up" for match in own):
             notice(f"{bare:,} of the {game} matches came with no timeline, so only their line-ups are judged")
+        unweighed: set[str] = set()
         heroes = {player.hero for match in own for player in match.players}
         if model.spec.heroes and (unknown := sorted(heroes.difference(model.spec.heroes))):
             notice(f"The {game} model has not seen these heroes, and counts them as average: {str(unknown)[1:-1]}")
-        tables += [model.predict(frames(own[start : start + _BATCH])) for start in range(0, len(own), _BATCH)]
+        for table in (frames(own[start : start + _BATCH]) for start in range(0, len(own), _BATCH)):
+            tables.append(model.predict(table))
+            unweighed |= model.unweighed(table)
+        if unweighed:
+            notice(f"The {game} model was not trained on {', '.join(sorted(unweighed))}, and gives that no weight")
     return pa.concat_tables(tables, promote_options="default")
 
 

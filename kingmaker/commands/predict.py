@@ -10,7 +10,7 @@ from kingmaker.config import Config
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("raw", nargs="+", metavar="RAW", help="files, folders, globs or archives")
-    parser.add_argument("--model", metavar="URI", help="an MLflow URI or a folder; default: each game's champion")
+    parser.add_argument("--model", metavar="URI", help="an MLflow URI, a folder or `starter`; default: the champion")
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help=".csv, .jsonl, .parquet or .xlsx; default: CSV, printed"
     )
@@ -21,16 +21,15 @@ def run(args: argparse.Namespace, config: Config) -> None:
     from pyarrow import compute, csv
 
     from kingmaker.api.inputs import matches_in
-    from kingmaker.api.output import write_table, writer_of
+    from kingmaker.api.output import Output
     from kingmaker.api.predictions import predictions
     from kingmaker.pipelines.base.progress import notice
 
-    if args.out:
-        writer_of(args.out)
+    out = args.out and Output(args.out, args.raw, config.heroes)
     matches = matches_in(args.raw, tables_of(args, config))
     table = predictions(matches, args.model)
-    if args.out:
-        write_table(table, args.out)
+    if out:
+        out.write_table(table)
         notice(f"Wrote {len(table):,} rows for {len(matches):,} match{'es' * (len(matches) > 1)} to {args.out}")
     else:
         # A spreadsheet would run an id that starts like a formula.

@@ -27,6 +27,7 @@ def overview(timeline: Timeline, names: MatchNames) -> Context:
         "sides": [_side(timeline, names, row, team) for team in (0, 1)],
         "notes": caveats(timeline, names),
         "swings": found,
+        "starter": timeline.model.is_starter,
         "in_log_odds": timeline.in_log_odds,
         "chance": timeline.chance,
         "now_s": timeline.arrays.t_s[-1],
@@ -78,9 +79,11 @@ def caveats(timeline: Timeline, names: MatchNames) -> list[str]:
     match, spec, words = timeline.match, timeline.model.spec, names.words
     unknown = [names.units[player.unit] for player in match.players if spec.heroes and player.hero not in spec.heroes]
     holds = {
+        "starter": timeline.model.is_starter,
+        "no_timelines": spec.timelines == 0 and not timeline.model.is_starter and match.depth != "line_up",
         "line_ups_model": spec.line_ups_only,
         "line_ups_match": match.depth == "line_up" and not spec.line_ups_only,
-        "partial": len(match.players) < 2 * TEAM_SIZES[match.mode],
+        "partial": 0 < len(match.players) < 2 * TEAM_SIZES[match.mode],
         "unknown_heroes": bool(unknown),
         "trained_on": match.match_id in timeline.model.trained_on,
     }

@@ -23,6 +23,8 @@ class Words:
 
     def __call__(self, key: str, **values: Any) -> str:
         section, _, name = key.partition(".")
+        if section == "groups" and name not in self.phrases[section]:  # a user's own column
+            return name.replace("_", " ")
         return str(self.phrases[section][name].format(**values))
 
     def sides(self, game: str) -> list[str]:

@@ -42,6 +42,8 @@ class Ticker:
             totals = timeline.arrays.sides(name)[:, row]
             if not np.isnan(totals).any():
                 parts.append(f"{words(f'page.{name}')} {totals[0]:,.0f}–{totals[1]:,.0f}")
+            elif not np.isnan(lead := timeline.arrays.lead(name)[row]):
+                parts.append(f"{words(f'page.{name}')} {lead:+,.0f}")
         if predicted and timeline.in_log_odds and (why := reasons(timeline, team := int(blue < 50), row)):
             listed = words.phrases["comma"].join(f"{words(f'groups.{name}')} {signed(points)}" for name, points in why)
             parts.append(f"({names.teams[team]}: {listed})")

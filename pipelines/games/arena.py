@@ -29,6 +29,8 @@ GAME = Game(
     low=hok.GAME.low,
     high=hok.GAME.high,
     objectives=("dragon",),
+    typical_s=850,
+    gold_per_s=47,
     mirrored_in_river=False,
     heroes=dict(enumerate((names for role in ROLES.values() for names in role), start=1)),
     bushes=_discs((-42, 33, 3), (-11, 3, 2.5), (-30, 20, 3)),

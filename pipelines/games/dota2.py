@@ -10,6 +10,8 @@ GAME = Game(
     low=-8192,
     high=8192,
     objectives=("roshan", "barracks", "tormentor"),
+    typical_s=2316,
+    gold_per_s=40,
     mirrored_in_river=False,
     heroes=HEROES,
 )

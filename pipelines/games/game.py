@@ -18,6 +18,9 @@ class Game:
     objectives: tuple[str, ...]
     # True where the lanes pair up across the river (top faces top), False where they do through the centre.
     mirrored_in_river: bool
+    # Medians of real matches: the length, and what a team earns each second. The joint model's units come from them.
+    typical_s: float
+    gold_per_s: float
     varieties: tuple[str, ...] = ()  # of objectives, which are also counted apart
     # Hero id to (English, Chinese) name, where known.
     heroes: dict[int, tuple[str | None, str | None]] = field(default_factory=dict)

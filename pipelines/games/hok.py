@@ -21,6 +21,8 @@ GAME = Game(
     low=-HALF_SIDE,
     high=HALF_SIDE,
     objectives=("overlord", "tyrant", "shadow_tyrant", "prophet", "shadow_overlord", "storm_dragon"),
+    typical_s=1046,
+    gold_per_s=49,
     mirrored_in_river=False,
     heroes=HEROES,
 )

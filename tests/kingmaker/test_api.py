@@ -105,7 +105,7 @@ def test_mistakes_raise_one_kind_of_error(model_folder, tmp_path):
         (lambda: kingmaker.read_matches(tmp_path / "nothing"), "no such file"),
         (lambda: kingmaker.load_model("winner"), "the kinds are"),
         (lambda: kingmaker.load_model("joint", game="chess"), "the games are"),
-        (lambda: kingmaker.predict(raw), "kingmaker-lol-joint"),
+        (lambda: kingmaker.draft([1]), "the starter knows no heroes"),
         (lambda: kingmaker.predict(raw, hok), "joint model of hok"),
         (lambda: kingmaker.explain(raw, hok, language="fr"), "no language"),
         (lambda: kingmaker.act(raw / "1.json"), "has no ticks"),

@@ -165,7 +165,7 @@ def test_it_does_without_a_policy_a_rating_or_a_whole_match(model_folder, tmp_pa
 def test_mistakes_are_named_and_write_nothing(model_folder, tmp_path, capsys):
     raw, model = dumps.save_riot(tmp_path / "raw", [1]), ["--model", model_folder("lol")]
     for arguments, cause in [
-        ([], "kingmaker-lol-joint@champion"),
+        (["--model", "kingmaker-lol-joint@champion"], "has no kingmaker-lol-joint@champion"),
         (["--model", model_folder("hok")], "not of lol"),
         ([*model, "--rating-model", "models:/missing@champion"], "missing@champion"),
         ([*model, "--out", str(raw / "1.json")], "must end in .html"),

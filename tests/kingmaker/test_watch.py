@@ -200,7 +200,7 @@ def test_mistakes_are_named(model_folder, no_registry, tmp_path, capsys):
     path = dumps.save(tmp_path / "polls.jsonl", dumps.kpl_polls(2, 400_000))
     for arguments, cause in [
         ([str(tmp_path / "nowhere")], "no usable match"),
-        ([str(path)], "kingmaker-hok-joint@champion"),
+        ([str(path), "--model", "kingmaker-hok-joint@champion"], "has no kingmaker-hok-joint@champion"),
         ([str(path), "--model", model_folder("lol")], "not of hok"),
         ([str(path), "--out", str(path)], "overwrite the input"),
         ([str(tmp_path), "--out", str(path)], "overwrite the input"),

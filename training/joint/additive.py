@@ -1,9 +1,10 @@
 """The default preset: each group's evidence in log-odds, weighted by game time, and added up.
 
 Its parameters are in units of their prior's standard deviation. The priors count for a fixed amount of evidence, so a
-few matches give little more than "more gold wins", and a million override them.
+few matches give little more than the starter, and a million override them.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,10 @@ from torch.nn import functional
 
 from kingmaker.pipelines.match.model import Array
 from kingmaker.training.engine.model import Batch
-from kingmaker.training.joint.features import SIGNALS, GameState, read_signals
+from kingmaker.training.joint.features import ANCHORS, GameState, read_anchors, read_signals, signal_named
 from kingmaker.training.joint.hero_statistics import PHASES, SHARES, STATISTICS, read_shares
-from kingmaker.training.joint.spec import Forecast, JointSpec
+from kingmaker.training.joint.spec import LATEST, Forecast, JointSpec
 
-LATEST = 1.4  # of a typical match's length; the weights change no more after it
 KNOTS = 15  # weights run straight between these many times
 SIDE_SPREAD = 0.12
 TREND_SPREADS = (1.0, 1.0, 0.35)  # of a weight's level, slope and bend over time, times its signal's own spread
@@ -28,9 +28,6 @@ SHARE_SPREADS = (0.025, 0.018, 0.04)
 STYLE_SPREADS = (0.014, 0.014, 0.01, 0.008, 0.008, 0.008)
 AMPLE_TIMELINES = 4000
 PAIR_UNIT = 0.1
-PAIR_FADE = 0.7  # as a match goes on, what the pairs do shows in the other groups
-TEAM_FADE = 0.4  # likewise
-STALE_GAIN = 0.8  # how much of the log-odds still holds when the game has changed for years
 SIGN = (1.0,) * 5 + (-1.0,) * 5
 
 
@@ -43,30 +40,33 @@ class HeroEmbeddings(NamedTuple):
 
 
 class Additive(nn.Module):
-    """Takes `time`, `freshness`, `table` [n], `signals` [n, signals], `heroes` [n, 10] and `shares` [n, 10, shares].
+    """Takes `time`, `known` and `table` [n], `signals` [n, signals], `anchors` [n, 2 × ANCHORS], `heroes` [n, 10] and
+    `shares` [n, 10, shares].
 
     A model that knows teams also takes `Teams.inputs`.
     """
 
     window = 1
+    fades = (0.0, 0.0)
+    bend = 100  # how sharply a rising weight is kept above 0
     spreads: Tensor
-    expected: Tensor
+    centre: Tensor
+    implied: Tensor
+    anchor_members: Tensor
     rising: Tensor
     members: Tensor
     worth_spreads: Tensor
     style_spreads: Tensor
     popularity: Tensor
     temperature: Tensor
-    overtime: Tensor
     signature: Tensor
     sign: Tensor
 
     def __init__(self, spec: JointSpec) -> None:
         super().__init__()
-        signals, rows = [SIGNALS[name] for name in spec.signals], len(spec.heroes) + 1
+        signals, rows = [signal_named(name) for name in spec.signals], len(spec.heroes) + 1
         self.groups = spec.groups
         self.side = nn.Parameter(torch.zeros(len(TREND_SPREADS)))
-        self.register_load_state_dict_pre_hook(_from_format_1)
         self.trends = nn.Parameter(torch.zeros(len(TREND_SPREADS), len(signals)))
         self.own_worth = nn.Parameter(torch.zeros(rows, len(WORTH_SPREADS) + len(SHARES)))
         # The win rate is left out: a hero's own worth is fitted to the same results, with the rest accounted for.
@@ -75,52 +75,62 @@ class Additive(nn.Module):
         self.strengths = nn.Parameter(torch.zeros(spec.teams.shape)) if spec.teams.names else None
         saved = {
             "spreads": torch.tensor(TREND_SPREADS)[:, None] * torch.tensor([signal.spread for signal in signals]),
-            "expected": torch.tensor([signal.expected for signal in signals]),
+            "centre": torch.zeros_like(self.trends.data),  # of the weights' priors
+            # For each set of known anchors, every signal's regression on them.
+            "implied": torch.zeros(2 ** len(ANCHORS), 2 * len(ANCHORS), len(signals)),
             "rising": torch.tensor([signal.rising for signal in signals], dtype=torch.bool),
             "worth_spreads": torch.tensor([*(spec.hero_spread * each for each in WORTH_SPREADS), *SHARE_SPREADS]),
             "style_spreads": torch.tensor(STYLE_SPREADS),
             "popularity": torch.zeros(rows),  # each hero's share of the picks
             "temperature": torch.ones(()),
-            "overtime": torch.zeros(()),  # the rate at which the log-odds shrink past a typical match's length
         }
         derived = {
-            "members": torch.tensor([[float(each.group == group) for each in signals] for group in spec.groups]).T,
+            "members": _members(spec.signals, spec.groups),
+            "anchor_members": _members(ANCHORS, spec.groups),
             "signature": torch.tensor([1.0, -1.0]).repeat_interleave(spec.embedding // 2),
             "sign": torch.tensor(SIGN),
         }
         for name, values in (saved | derived).items():
             self.register_buffer(name, values, persistent=name in saved)
 
-    @staticmethod
-    def inputs(spec: JointSpec, state: GameState) -> dict[str, Array]:
+    @classmethod
+    def inputs(cls, state: GameState) -> dict[str, Array]:
+        spec, (anchors, known) = state.spec, read_anchors(state)
         return {
-            "time": (state.arrays.t_s / spec.typical_s).astype(np.float32),
-            "freshness": spec.freshness(state.arrays.column("epoch_day")),
+            "time": state.time,
             "signals": read_signals(state, spec.signals),
+            "anchors": anchors,
+            "known": known,
             "shares": read_shares(state) / np.array(spec.share_spreads, np.float32),
             **(spec.teams.inputs(state.arrays) if spec.teams.names else {}),
         }
 
     def forward(self, batch: Batch, statistics: Tensor) -> Forecast:
-        time, freshness = batch["time"].clamp(0, LATEST), batch["freshness"]
-        gain = self._gain(batch["time"]) * (STALE_GAIN + (1 - STALE_GAIN) * freshness)
-        by_signals = (batch["signals"] * self.weights(time)) @ self.members  # [n, groups]
-        role = {group: part * freshness for group, part in self._role(batch, time, self.embeddings(statistics)).items()}
-        if self.strengths is not None:
-            lead = (self.strengths.take(batch["team_cells"]) * batch["team_factors"]).sum(1)
-            role["teams"] = lead * torch.exp(-TEAM_FADE * time)
-        nothing = torch.zeros_like(time)
-        by_role = torch.stack([role.get(group, nothing) for group in self.groups], 1)  # [n, groups]
-        contributions = (by_signals + by_role) * gain[:, None]
-        side_bias = _trend(time) @ self.side * SIDE_SPREAD * gain
+        time, gain = batch["time"].clamp(0, LATEST), self.gain(batch)  # [n]
+        weights, signals = self.weights(time), batch["signals"]  # [n, signals]
+        by_signals = (signals.nan_to_num() * weights) @ self.members  # [n, groups]
+        by_anchors = self._inherited(batch, weights * signals.isnan(), time) @ self.anchor_members
+        roles = self.roles(batch, time, self.embeddings(statistics))
+        by_role = torch.stack([roles.get(group, torch.zeros_like(time)) for group in self.groups], 1)
+        contributions = (by_signals + by_anchors + by_role) * gain[:, None]
+        side_bias = trend(time) @ self.side * SIDE_SPREAD * gain
         return Forecast(side_bias + contributions.sum(1), side_bias, contributions)
+
+    def _inherited(self, batch: Batch, orphaned: Tensor, time: Tensor) -> Tensor:
+        """The weights of the signals that a frame lacks pass to the anchors that it has, as far as those imply them.
+
+        So a lead in gold alone counts for all that usually comes with it. Gives log-odds, [n, ANCHORS].
+        """
+        every = (orphaned @ self.implied.flatten(0, 1).T).unflatten(1, self.implied.shape[:2])  # [n, sets, 2 × ANCHORS]
+        level, slope = every.take_along_dim(batch["known"][:, None, None], 1)[:, 0].chunk(2, 1)
+        return (level + slope * time[:, None]).relu() * batch["anchors"][:, : len(ANCHORS)]
 
     def weights(self, time: Tensor) -> Tensor:
         """[n, signals]"""
         knots = torch.linspace(0, LATEST, KNOTS, device=time.device)
-        free = _trend(knots) @ (self.trends * self.spreads) + self.expected * (0.6 + knots[:, None])
+        free = trend(knots) @ (self.centre + self.trends * self.spreads)
         nearness = (1 - (time[:, None] - knots).abs() * ((KNOTS - 1) / LATEST)).relu()
-        return nearness @ torch.where(self.rising, functional.softplus(free, beta=30), free)
+        return nearness @ torch.where(self.rising, functional.softplus(free, beta=self.bend), free)
 
     def embeddings(self, statistics: Tensor) -> HeroEmbeddings:
         worth = self.own_worth * self.worth_spreads + statistics[..., 1:].flatten(2) @ (self.style * self.style_spreads)
@@ -136,7 +146,7 @@ class Additive(nn.Module):
     def power(self, time: Tensor, statistics: Tensor) -> Tensor:
         """Each hero's worth with the game otherwise level, [heroes + 1, times], in log-odds."""
         worth = self.embeddings(statistics).worth[-1, :, : len(WORTH_SPREADS)]
-        return worth @ _arc(time.clamp(0, LATEST)).T * self._gain(time)
+        return worth @ _arc(time.clamp(0, LATEST)).T * self.gain({"time": time})
 
     def narrow(self, timelines: int) -> None:
         """Few timelines get narrower priors on the finer points of heroes, whose true size they cannot reveal.
@@ -158,10 +168,11 @@ class Additive(nn.Module):
         commonness = (self.popularity + 1 / len(self.popularity)) / 2
         return torch.stack([values.sum() for values in moved.values()]).sum() / 2 + pair_price * pairs @ commonness
 
-    def _gain(self, time: Tensor) -> Tensor:
-        return self.temperature * torch.exp(-self.overtime * (time - 1).clamp(0, 1))
+    def gain(self, batch: Batch) -> Tensor:
+        return self.temperature.expand_as(batch["time"])
 
-    def _role(self, batch: Batch, time: Tensor, embeddings: HeroEmbeddings) -> dict[str, Tensor]:
+    def roles(self, batch: Batch, time: Tensor, embeddings: HeroEmbeddings) -> dict[str, Tensor]:
+        """What the heroes and the teams add, by group, each [n]."""
         heroes, rows = batch["heroes"].long(), embeddings.worth.shape[1]
         # What each hero's worth is multiplied by, [parts, n, 10].
         factors = torch.cat([_arc(time).T[..., None].expand(-1, -1, 10), batch["shares"].permute(2, 0, 1)])
@@ -173,18 +184,23 @@ class Additive(nn.Module):
         together = (teams @ embeddings.allies).square() - teams @ embeddings.allies.square()
         strengths, weaknesses = (teams @ embeddings.enemies).chunk(2, 2)
         blue, red = together @ self.signature / 2 + (strengths * weaknesses.flip(0)).sum(2)
-        pairs = (blue - red) * torch.exp(-PAIR_FADE * time)
-        return {"draft": worth[: len(WORTH_SPREADS)].sum(0) + pairs, "heroes": worth[len(WORTH_SPREADS) :].sum(0)}
+        pairs = (blue - red) * torch.exp(-self.fades[0] * time)
+        roles = {"draft": worth[: len(WORTH_SPREADS)].sum(0) + pairs, "heroes": worth[len(WORTH_SPREADS) :].sum(0)}
+        if self.strengths is not None:
+            lead = (self.strengths.take(batch["team_cells"]) * batch["team_factors"]).sum(1)
+            roles["teams"] = lead * torch.exp(-self.fades[1] * time)
+        return roles
 
     def _centred(self, table: Tensor) -> Tensor:
         return (table - (self.popularity @ table).unsqueeze(-2)) * (self.popularity > 0)[:, None]
 
 
-def _from_format_1(network: nn.Module, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
-    weights.setdefault(f"{prefix}overtime", torch.zeros(()))
+def _members(signals: Sequence[str], groups: Sequence[str]) -> Tensor:
+    """[signals, groups]"""
+    return torch.tensor([[float(signal_named(name).group == group) for name in signals] for group in groups]).T
 
 
-def _trend(time: Tensor) -> Tensor:
+def trend(time: Tensor) -> Tensor:
     middle = (time - 0.6) * 2
     return torch.stack([torch.ones_like(time), middle, middle.square() - 0.5], 1)
 

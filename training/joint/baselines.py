@@ -5,10 +5,10 @@ few of those, that does better than taking the best.
 """
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -25,11 +25,12 @@ from kingmaker.training.engine.loop import fit
 from kingmaker.training.engine.model import Batch, LossTerm, Model
 from kingmaker.training.engine.plan import Plan, Schedule
 from kingmaker.training.joint.data import Frames
-from kingmaker.training.joint.features import GOLD_FLOOR, GameState
+from kingmaker.training.joint.features import GameState, read_signals
 from kingmaker.training.joint.frame_arrays import FrameArrays
 from kingmaker.training.joint.hero_statistics import read_shares
 from kingmaker.training.joint.metrics import log_losses
 from kingmaker.training.joint.paper import WINDOW, SequenceScore
+from kingmaker.training.joint.spec import GOLD_FLOOR, JointSpec
 from kingmaker.training.joint.teams import team_names
 
 TEAM_SPREAD = 3.0  # times a hero's
@@ -41,20 +42,21 @@ class BaselineInputs:
     """A row for each frame. The first of the `team` features is the gold lead."""
 
     team: Array
+    signals: Array  # the joint model's own
     time: Array  # in half hours, [frames, 1]
     heroes: Array  # ids, [frames, 10]
-    gold_shares: Array  # [frames, 10]
+    shares: Array  # [frames, 10, SHARES]
     teams: Array  # a hash of each side's name, or -1, [frames, 2]
     window: Array  # rows, [frames, WINDOW]
     wins: Array
     weights: Array  # summing to the number of matches
 
     @classmethod
-    def of(cls, frames: Frames, game: str, where: Any = None) -> "BaselineInputs":
+    def of(cls, frames: Frames, spec: JointSpec, where: Any = None) -> "BaselineInputs":
         parts, start = [], 0
         for table in frames.files(where=where):
-            arrays = FrameArrays(table)
-            match, shares = arrays.match_numbers[0], read_shares(GameState(arrays, GAMES[game]))[..., 0]
+            state = GameState(arrays := FrameArrays(table), spec)
+            match, shares = arrays.match_numbers[0], read_shares(state)
             lengths = np.bincount(match)
             weights = np.where(lengths > 1, np.sum(lengths > 1) / max(lengths[lengths > 1].sum(), 1), 1)[match]
             time, heroes, window = (
@@ -62,8 +64,10 @@ class BaselineInputs:
                 arrays.heroes.reshape(10, -1).T,
                 arrays.window(WINDOW) + start,
             )
-            wins = arrays.column("blue_wins")
-            parts.append((_team(arrays, game), time, heroes, shares, _hashed(arrays), window, wins, weights))
+            wins, signals = arrays.column("blue_wins"), np.nan_to_num(read_signals(state, spec.signals))
+            parts.append(
+                (_team(arrays, spec.game), signals, time, heroes, shares, _hashed(arrays), window, wins, weights)
+            )
             start += len(arrays)
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -85,9 +89,20 @@ def _hashed(arrays: FrameArrays) -> Array:
 def _team(arrays: FrameArrays, game: str) -> Array:
     columns = [arrays.column(f"{lead}_{statistic}") for lead in LEADS for statistic in LEAD_STATISTICS]
     fields = ("xp", "level", "creeps", "alive", *GAMES[game].objectives)
-    columns += [np.subtract(*arrays.sides(field)) for field in fields]
+    columns += [arrays.lead(field) for field in fields]
     columns.append(np.subtract(*np.log(arrays.sides("gold") + GOLD_FLOOR)))
     return np.nan_to_num(np.stack(columns, 1))
+
+
+class Design(NamedTuple):
+    """What a logistic regression sees, and the priors that it is fitted under."""
+
+    spreads: Sequence[tuple[float, float]]  # of a feature's weight, and of a hero's
+    features: slice = slice(None)
+    timed: bool = True
+    signals: float = 0.0  # their weights' spread, relative to a feature's
+    hero_parts: int = 0  # of its worth, its slope on time, and its slope on each share
+    teams: bool = False
 
 
 def _scale(train: BaselineInputs) -> Array:
@@ -114,51 +129,37 @@ def _ridge(dense: Array, scattered: Any, rows: BaselineInputs) -> Callable[[Arra
     return partial(logits, optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x)
 
 
-def _logistic(
-    train: BaselineInputs,
-    validation: BaselineInputs,
-    test: BaselineInputs,
-    features: slice,
-    timed: bool,
-    heroes: str | None = None,
-    teams: bool = False,
-) -> Array:
-    scale, known = _scale(train), np.unique(train.heroes)
+def _logistic(train: BaselineInputs, validation: BaselineInputs, test: BaselineInputs, design: Design) -> Array:
+    scale, heroes, teams = _scale(train), np.unique(train.heroes), np.unique(train.teams)
 
-    def design(rows: BaselineInputs) -> tuple[Array, Any]:
-        dense = np.column_stack([(rows.team / scale)[:, features], np.ones(len(rows.team))])
-        dense = np.hstack([dense, dense * rows.time if timed else rows.time])
-        slopes: list[Array | float] = (
-            [1.0, rows.time, rows.gold_shares * 4] if heroes == "slopes" else [float(bool(heroes))]
-        )
-        columns = [_signed(rows.heroes, known, each) for each in slopes]
-        columns += [_signed(rows.teams, np.unique(train.teams), TEAM_SPREAD)] if teams else []
-        return dense.astype(np.float32), sparse.hstack(columns, "csr")
+    def columns(rows: BaselineInputs) -> tuple[Array, Any]:
+        dense = np.column_stack([(rows.team / scale)[:, design.features], np.ones(len(rows.team))])
+        dense = np.hstack([dense, rows.signals * design.signals]) if design.signals else dense
+        dense = np.hstack([dense, dense * rows.time if design.timed else rows.time])
+        slopes: list[Any] = [1.0, rows.time, *(rows.shares.T * 4).transpose(0, 2, 1)][: design.hero_parts] or [0.0]
+        scattered = [_signed(rows.heroes, heroes, each) for each in slopes]
+        scattered += [_signed(rows.teams, teams, TEAM_SPREAD)] if design.teams else []
+        return dense.astype(np.float32), sparse.hstack(scattered, "csr")
 
-    designs = [design(rows) for rows in (train, validation, test)]
-    # The gold lead alone needs a far larger weight than any one of many features.
-    plain = (3.0, 10.0) if features.stop == 1 else (0.3, 1.0, 3.0)
-    spreads = [(1.0, hero) for hero in (0.025, 0.05, 0.1, 0.14, 0.2)] if heroes else [(team, 0) for team in plain]
-    candidates = []
-    for team, hero in spreads:
+    designs, candidates = [columns(rows) for rows in (train, validation, test)], []
+    for team, hero in design.spreads:
         (dense, scattered), *others = [(dense * team, scattered * np.float32(hero)) for dense, scattered in designs]
         candidates.append([*map(_ridge(dense, scattered, train), *zip(*others, strict=True))])
     posterior = softmax([-validation.weights @ log_losses(logits, validation.wins) for logits, _ in candidates])
     return np.asarray(posterior @ [logits for _, logits in candidates])
 
 
-def _lightgbm(train: BaselineInputs, validation: BaselineInputs, test: BaselineInputs, heroes: bool) -> Array:
+def _lightgbm(train: BaselineInputs, validation: BaselineInputs, test: BaselineInputs, everything: bool) -> Array:
     import lightgbm
 
-    known = np.unique(train.heroes)
+    heroes, teams = np.unique(train.heroes), np.unique(train.teams)
 
     def design(rows: BaselineInputs) -> Any:
-        dense = np.hstack([rows.team, rows.time]).astype(np.float32)
-        return (
-            sparse.csr_matrix(sparse.hstack([sparse.csr_array(dense), _signed(rows.heroes, known, 1.0)]))
-            if heroes
-            else dense
-        )
+        if not everything:
+            return np.hstack([rows.team, rows.time]).astype(np.float32)
+        dense = sparse.csr_array(np.hstack([rows.team, rows.signals, rows.time]).astype(np.float32))
+        by_hero = [_signed(rows.heroes, heroes, each) for each in (1.0, rows.shares[..., 0])]
+        return sparse.csr_matrix(sparse.hstack([dense, *by_hero, _signed(rows.teams, teams, 1.0)]))
 
     # A leaf must span many matches, or the trees learn which match a frame is from.
     leaf = int(np.clip(40 / train.weights.mean(), 1, len(train.wins) // 10 + 1))
@@ -222,17 +223,22 @@ Baseline = Callable[
     [BaselineInputs, BaselineInputs, BaselineInputs], Array
 ]  # train, validation and test, to the test's log-odds
 
+_PLAIN = [(spread, 0.0) for spread in (0.3, 1.0, 3.0)]
+_BY_HERO = [(1.0, spread) for spread in (0.025, 0.05, 0.1, 0.14, 0.2)]
+_BOTH = [(0.15, 0.05), (0.15, 0.1), (0.4, 0.1)]
 QUICK: dict[str, Baseline] = {
-    "gold": partial(_logistic, features=slice(1), timed=True),
-    "logistic": partial(_logistic, features=slice(None), timed=False),
-    "logistic_heroes": partial(_logistic, features=slice(None), timed=False, heroes="worth"),
-    "logistic_time": partial(_logistic, features=slice(None), timed=True),
-    "logistic_time_heroes": partial(_logistic, features=slice(None), timed=True, heroes="slopes"),
-    "logistic_time_teams": partial(_logistic, features=slice(None), timed=True, heroes="worth", teams=True),
-    "lightgbm": partial(_lightgbm, heroes=False),
+    # The gold lead alone needs a far larger weight than any one of many features.
+    "gold": partial(_logistic, design=Design([(3.0, 0.0), (10.0, 0.0)], slice(1))),
+    "logistic": partial(_logistic, design=Design(_PLAIN, timed=False)),
+    "logistic_time_heroes": partial(_logistic, design=Design(_BY_HERO, hero_parts=3)),
+    "logistic_all": partial(_logistic, design=Design(_BOTH, signals=1.0, hero_parts=5, teams=True)),
+    "lightgbm": partial(_lightgbm, everything=False),
+    "lightgbm_all": partial(_lightgbm, everything=True),
 }
 SLOW: dict[str, Baseline] = {
-    "lightgbm_heroes": partial(_lightgbm, heroes=True),
+    "logistic_heroes": partial(_logistic, design=Design(_BY_HERO, timed=False, hero_parts=1)),
+    "logistic_time": partial(_logistic, design=Design(_PLAIN)),
+    "logistic_time_teams": partial(_logistic, design=Design(_BY_HERO, hero_parts=1, teams=True)),
     "svm": partial(_svm, gamma=10_000.0, cost=0.01),
     "svm_tuned": partial(_svm, gamma=0.002, cost=1.0),
     "lstm": _lstm,

@@ -18,7 +18,7 @@ _HEADERS = ("", "log loss", "Brier", "AUC", "calib. error", "slope", "accuracy",
 
 def identity(model: Joint) -> Figures:
     names = ("game", "mode", "preset", "groups", "line_ups_only")
-    return {name: getattr(model.spec, name) for name in names}
+    return {name: getattr(model.spec, name) for name in names} | {"starter": model.is_starter}
 
 
 def summary(figures: Figures) -> str:
@@ -27,14 +27,14 @@ def summary(figures: Figures) -> str:
         f"{GAMES[figures['game']].title} {figures['mode']}, {figures['preset']} preset, on {figures['frames']:,} "
         f"frames of {figures['matches']:,} matches: log loss {figures['log_loss']:.4f} (95%: {low:.4f} to {high:.4f})"
     )
-    notes = [LINE_UPS_ONLY] if figures["line_ups_only"] else []
+    notes = [LINE_UPS_ONLY] * figures["line_ups_only"] + ["This is the built-in starter."] * figures["starter"]
     return "\n\n".join([heading, *notes, text_table(comparison_rows(figures), _HEADERS)])
 
 
 def text(figures: Figures) -> str:
     parts = [summary(figures)]
     if len(figures["by_minute"]) > 1:
-        parts += [_by_minute(figures), _by_phase(figures)]
+        parts += [_by_minute(figures), _by_phase(figures), *_curve(figures["curve"])]
     if figures.get("power_curves"):
         parts += [_pairs(figures, "synergies", "with"), _pairs(figures, "counters", "against"), _heroes(figures)]
     return "\n\n".join(parts)
@@ -52,7 +52,7 @@ def card(model: Joint, figures: Figures) -> str:
         f"- Feature groups: {', '.join(spec.groups)}\n"
         f"- Scored on {figures['matches']:,} matches",
         markdown(figures),
-        "A hero that it has not seen counts as average, and a feature that a source lacks as no evidence. It knows "
+        "A hero that it has not seen counts as average, and what a source lacks is inferred from its leads. It knows "
         "nothing of single players. Retrain it after a patch, or for another level of play.",
     ]
     return "\n\n".join(lines) + "\n"
@@ -113,6 +113,16 @@ def _by_phase(figures: Figures) -> str:
         for phase in figures["by_phase"]
     ]
     return text_table(rows, ("from minute", "matches", "log loss", "calibration slope (95%)"))
+
+
+def _curve(curve: Figures) -> list[str]:
+    if not curve:
+        return []
+    within, across = (f"{curve[f'correlation_{name}_minutes'] or 0:+.2f}" for name in ("within", "across"))
+    return [
+        f"The curve's squared moves are {curve['movement']:.2f} times the uncertainty that it resolves. Successive "
+        f"moves correlate {within} within a minute and {across} across two. A sound curve has 1, 0 and 0."
+    ]
 
 
 def _pairs(figures: Figures, kind: str, word: str) -> str:

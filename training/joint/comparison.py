@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -19,8 +19,9 @@ from kingmaker.training.joint import baselines
 from kingmaker.training.joint.baselines import BaselineInputs
 from kingmaker.training.joint.data import Frames
 from kingmaker.training.joint.fit import calibrated, make_plan
-from kingmaker.training.joint.metrics import Outcomes, ScoredFrames, scored
-from kingmaker.training.joint.model import Joint
+from kingmaker.training.joint.metrics import Outcomes, ScoredFrames, curve_figures, scored
+from kingmaker.training.joint.model import STARTER, Joint
+from kingmaker.training.joint.spec import JointSpec
 
 BASELINE_MATCHES = 20_000  # at most, since the baselines hold their frames in memory
 MINUTE_STEP = 2
@@ -38,6 +39,7 @@ TITLES = {
     "without_role": "the joint model without heroes",
     "without_teams": "the joint model without team names",
     "paper": "the paper preset",
+    "starter": "the starter",
     "coin": "a coin",
     "gold": "logistic: gold lead × time",
     "logistic": "logistic: team features",
@@ -46,15 +48,22 @@ TITLES = {
     "logistic_time_heroes": "logistic: team features × time, heroes' slopes",
     "logistic_time_teams": "logistic: team features × time, heroes, team names",
     "lightgbm": "LightGBM: team features",
-    "lightgbm_heroes": "LightGBM: team features, heroes",
+    "logistic_all": "logistic: all the model's inputs × time",
+    "lightgbm_all": "LightGBM: all the model's inputs",
     "svm": "SVM: the paper's settings",
     "svm_tuned": "SVM: a wider kernel",
     "lstm": "LSTM: the paper's",
 }
 
 
+def starter_for(request: Request) -> Joint:
+    return cast(Joint, Joint.built_in(STARTER, request.game, request.mode))
+
+
 def fitted(request: Request, train: Frames, validation: Frames, **settings: Any) -> Joint:
-    """A joint model trained in this process, and not registered."""
+    """A joint model trained in this process, and not registered. With no matches, the starter."""
+    if not train.match_ids:
+        return starter_for(request)
     torch.manual_seed(request.train.seed)
     request = dataclasses.replace(request, settings=msgspec.structs.replace(request.settings, **settings), start=None)
     plan = make_plan(request, train, validation)
@@ -64,7 +73,7 @@ def fitted(request: Request, train: Frames, validation: Frames, **settings: Any)
 
 
 def baseline_logits(
-    request: Request, train: Frames, validation: Frames, test: Frames, names: Sequence[str]
+    request: Request, spec: JointSpec, train: Frames, validation: Frames, test: Frames, names: Sequence[str]
 ) -> dict[str, Array]:
     """Each named baseline's log-odds for the frames of `test`."""
     minutes = pc.field("t_s").isin(pa.array(range(0, 4 * 3600, 60)))
@@ -74,28 +83,30 @@ def baseline_logits(
     known = baselines.QUICK | baselines.SLOW
     # The sequence baselines need every frame. The others learn as much from whole minutes, in half the time.
     every_frame = any(name.startswith(("svm", "lstm")) for name in names)
-    rows = [BaselineInputs.of(frames, request.game, None if every_frame else minutes) for frames in (train, validation)]
-    rows.append(BaselineInputs.of(test, request.game))
+    rows = [BaselineInputs.of(frames, spec, None if every_frame else minutes) for frames in (train, validation)]
+    rows.append(BaselineInputs.of(test, spec))
     logits = {"coin": np.zeros(len(rows[-1].wins))}
     with bar("baselines", len(names), "fits") as progress:
         for name in names:
             if name in known:
                 logits[name] = known[name](*rows).astype(np.float64)
+            elif name == STARTER:
+                logits[name] = scored(starter_for(request), test).logits
             else:
                 logits[name] = scored(fitted(request, train, validation, **VARIANTS[name]), test).logits
             progress.update()
     return logits
 
 
-def baselines_of(model: Joint, slow: bool) -> list[str]:
-    if model.spec.line_ups_only:
-        names = ["logistic_heroes", "logistic_time_teams", *(["lightgbm_heroes", "paper"] if slow else [])]
+def baselines_of(frames: Frames, model: Joint, slow: bool) -> list[str]:
+    if not frames.timelines:
+        names = ["logistic_heroes", "logistic_time_teams", *(["lightgbm_all", "paper"] if slow else [])]
     else:
-        names = [*baselines.QUICK, *([*baselines.SLOW, *VARIANTS] if slow else [])]
+        names = [STARTER, *baselines.QUICK, *([*baselines.SLOW, *VARIANTS] if slow else [])]
     return [name for name in names if "teams" in model.spec.groups or not name.endswith("teams")]
 
 
-def compare(result: ScoredFrames, baselines: dict[str, Array]) -> dict[str, Any]:
+def compare(result: ScoredFrames, baselines: dict[str, Array], groups: Sequence[str]) -> dict[str, Any]:
     """The model's figures, with the same for each baseline under `baselines`."""
     minute = result.t_s / 60
     phase = np.digitize(minute, PHASES_MIN) - 1
@@ -113,6 +124,7 @@ def compare(result: ScoredFrames, baselines: dict[str, Array]) -> dict[str, Any]
             for name, logits in everyone.items():
                 scores = part.scores(logits[rows], intervals=name in ("model", "gold"))
                 figures[name].setdefault(title, []).append(label | scores)
+    figures["model"]["curve"] = curve_figures(result, groups)
     for name, logits in baselines.items():
         figures[name]["model_gain"] = overall.gain(result.logits, logits)
     return figures.pop("model") | {"baselines": figures}
@@ -120,4 +132,4 @@ def compare(result: ScoredFrames, baselines: dict[str, Array]) -> dict[str, Any]
 
 def _at_most(game: str, frames: Frames) -> Frames:
     chosen = sorted(frames.match_ids, key=lambda match_id: match_hash(game, match_id))[:BASELINE_MATCHES]
-    return Frames(frames.dataset, sorted(chosen))
+    return frames.only(chosen)

@@ -14,7 +14,7 @@ class JointConfig(Settings, frozen=True):
     role: bool = True  # False leaves the heroes out
     embedding: Annotated[int, Meta(ge=2, multiple_of=2)] = 8
     # The default preset.
-    teams: bool | None = None  # whether named teams have a strength; None: unless the matches are only line-ups
+    teams: bool | None = True  # whether named teams have a strength
     prior_scale: Annotated[float, Meta(gt=0)] = 1.0  # above 1, the model follows its data more closely
     look_ahead: Annotated[float, Meta(ge=0, lt=1)] = 0.7  # the share of a frame's target that is its own later forecast
     # The paper preset.

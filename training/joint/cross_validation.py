@@ -1,44 +1,53 @@
-"""The joint model and its baselines, refitted on folds of whole matches. The test split is never touched."""
+"""The joint model and its baselines, trained on the past, scored on what followed. The test split is never touched."""
 
-import zlib
+import math
 from collections.abc import Sequence
+from datetime import date
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.base.progress import notice, text_table
 from kingmaker.training.engine.task import Evaluation, Request
 from kingmaker.training.joint import card, plots
 from kingmaker.training.joint.comparison import baseline_logits, baselines_of, compare, fitted
 from kingmaker.training.joint.data import Frames
+from kingmaker.training.joint.features import GROUPS
 from kingmaker.training.joint.metrics import ScoredFrames, scored
 
-CURVE_BASELINES = ("gold", "logistic_time_heroes")
+CURVE_BASELINES = ("starter", "gold", "logistic_time_heroes")
 
 
 def cross_validate(request: Request, folds: int, sizes: Sequence[int] = ()) -> Evaluation:
-    """Scored at whole minutes. With `sizes`, a learning curve: each fold trains on only so many matches."""
+    """With `sizes`, a learning curve: each fold trains on only so many matches."""
     frames = Frames.of(request, request.match_ids("train") + request.match_ids("validation"))
-    if folds < 2 or len(frames.match_ids) < 3 * folds or min(sizes, default=1) < 1:
+    if folds < 2 or len(frames.match_ids) < 3 * folds or min(sizes, default=0) < 0:
         raise KingmakerError(
             f"cross-validation needs at least 2 folds and 3 matches with a winner for each; {request.data} has "
             f"{len(frames.match_ids):,} outside the test split"
         )
+    blocks = forward_blocks(request.matches, frames.match_ids, folds + 1)
     if not sizes:
-        figures = _pooled(request, frames, folds, None)
+        figures = _pooled(request, frames, blocks, None)
         drawings = {stem: partial(plots.PLOTS[stem], figures) for stem in ("by-minute", "reliability")}
         drawings = {stem: draw for stem, draw in drawings.items() if plots.applies(stem, figures)}
         return Evaluation(figures, card.text(figures), card.markdown(figures), drawings)
-    curve = [_pooled(request, frames, folds, size) for size in sorted(sizes)]
-    baselines = [name for name in CURVE_BASELINES if name in curve[0]["baselines"]] or ["coin"]
+    curve = [_pooled(request, frames, blocks, size) for size in sorted(sizes)]
+    baselines = [name for name in CURVE_BASELINES if name in curve[-1]["baselines"]] or ["coin"]
     rows = [
         (
             point["training_matches"],
             point["log_loss"],
             f"{point['accuracy']:.1%}",
-            *(card.gain_text(point["baselines"][name]["model_gain"]) for name in baselines),
+            *(
+                card.gain_text(point["baselines"][name]["model_gain"]) if name in point["baselines"] else None
+                for name in baselines
+            ),
         )
         for point in curve
     ]
@@ -46,25 +55,41 @@ def cross_validate(request: Request, folds: int, sizes: Sequence[int] = ()) -> E
     return Evaluation({"curve": curve}, table, plots={"learning-curve": partial(plots.learning_curve, curve)})
 
 
-def _pooled(request: Request, frames: Frames, folds: int, size: int | None) -> dict[str, Any]:
-    # Not the hash that deals the hero statistics' folds, of which a training set must have all.
-    order = sorted(frames.match_ids, key=lambda match_id: zlib.crc32(f"{match_id}/cross-validation".encode()))
-    results, baselines = [], []
+def forward_blocks(matches: pa.Table, match_ids: Sequence[str], count: int) -> list[list[str]]:
+    """About equally many matches in each, in order of time, with no series divided. Undated ones come first."""
+    rows = matches.filter(pc.field("match_id").isin(match_ids)).to_pylist()
+    if not any(row["date"] for row in rows):
+        notice("These matches have no dates, so the folds follow the order of their ids")
+    rows.sort(key=lambda row: (row["date"] or date.min, len(row["match_id"]), row["match_id"]))
+    blocks: list[list[str]] = [[] for _ in range(count)]
+    taken = 0
+    for games in grouped(rows, lambda row: row.get("series_id") or (row["match_id"],)).values():
+        blocks[taken * count // len(rows)] += [row["match_id"] for row in games]
+        taken += len(games)
+    return [block for block in blocks if block]
+
+
+def _pooled(request: Request, frames: Frames, blocks: list[list[str]], size: int | None) -> dict[str, Any]:
+    results, baselines, folds = [], [], len(blocks) - 1
     for fold in range(folds):
-        notice(f"Fold {fold + 1} of {folds}" + (f", on {size:,} matches" if size else ""))
-        # Each fold starts its training matches elsewhere, so that small ones do not overlap.
-        rest = [match_id for step in range(1, folds) for match_id in order[(fold + step) % folds :: folds]]
-        held = max(1, min(len(rest) // 9, (size or len(rest)) // 8))  # to stop on, as the lake's splits have it
-        parts = rest[held:][:size], rest[:held], order[fold::folds]
-        train, validation, test = (Frames(frames.dataset, sorted(part)) for part in parts)
+        notice(f"Fold {fold + 1} of {folds}" + ("" if size is None else f", on {size:,} matches"))
+        past = [match_id for block in blocks[: fold + 1] for match_id in block][::-1]
+        # A ninth is to stop and calibrate on, as the lake's splits have it.
+        rest = [match_id for place, match_id in enumerate(past) if place % 9 != 4][:size]
+        train, validation, test = map(frames.only, (rest, past[4::9][: math.ceil(len(rest) / 8)], blocks[fold + 1]))
         model = fitted(request, train, validation)
         result = scored(model, test)
-        results.append(result._replace(match=result.match * folds + fold, contributions=np.zeros(len(result.t_s))))
-        names = baselines_of(model, request.slow_baselines)
-        names = [name for name in names if name in CURVE_BASELINES or not size]
-        baselines.append(baseline_logits(request, train, validation, test, names))
-    minutes = np.concatenate([result.t_s for result in results]) % 60 == 0
-    pooled = ScoredFrames(*(np.concatenate(column)[minutes] for column in zip(*results, strict=True)))
+        own = dict(zip(model.spec.groups, result.contributions.T, strict=True))
+        contributions = np.column_stack([own.get(group, 0 * result.logits) for group in GROUPS])
+        results.append(result._replace(match=result.match * folds + fold, contributions=contributions))
+        names = [
+            name
+            for name in baselines_of(test, model, request.slow_baselines)
+            if name in CURVE_BASELINES or size is None
+        ]
+        nothing = {"coin": np.zeros(len(result.logits)), "starter": result.logits}
+        baselines.append(baseline_logits(request, model.spec, train, validation, test, names) if rest else nothing)
+    pooled = ScoredFrames(*map(np.concatenate, zip(*results, strict=True)))
     names = [name for name in baselines[0] if all(name in fold for fold in baselines)]
-    figures = compare(pooled, {name: np.concatenate([fold[name] for fold in baselines])[minutes] for name in names})
+    figures = compare(pooled, {name: np.concatenate([fold[name] for fold in baselines]) for name in names}, GROUPS)
     return figures | card.identity(model) | {"folds": folds, "training_matches": len(train.match_ids)}

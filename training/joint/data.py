@@ -1,6 +1,6 @@
 """The lake's frames, as the joint model reads them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,13 +28,22 @@ class Frames:
 
     dataset: ds.Dataset
     match_ids: Sequence[str]
+    with_timeline: frozenset[str] = frozenset()  # of these matches, or of any
 
     @classmethod
     def of(cls, request: Request, match_ids: Sequence[str]) -> "Frames":
         wanted = pc.field("winner").is_valid() & (pc.field("mode") == request.mode)
-        matches = request.lake.dataset("matches", game=request.game).to_table(["match_id"], wanted)
+        matches = request.lake.dataset("matches", game=request.game).to_table(["match_id", "depth"], wanted)
         decided = set(matches["match_id"].to_pylist())
-        return cls(request.lake.dataset("frames", game=request.game), sorted(decided.intersection(match_ids)))
+        timed = frozenset(matches.filter(pc.field("depth") != "line_up")["match_id"].to_pylist())
+        return cls(request.lake.dataset("frames", game=request.game), sorted(decided.intersection(match_ids)), timed)
+
+    def only(self, match_ids: Iterable[str]) -> "Frames":
+        return replace(self, match_ids=sorted(match_ids))
+
+    @property
+    def timelines(self) -> int:
+        return len(self.with_timeline.intersection(self.match_ids))
 
     def files(self, columns: Sequence[str] = COLUMNS, where: ds.Expression | None = None) -> Iterator[pa.Table]:
         """A table for each file, and so of whole matches."""

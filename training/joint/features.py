@@ -1,7 +1,7 @@
 """Signals: the numbers that the default preset weighs. Each is blue's value less red's, in units where 1 matters.
 
-A signal reads one frame alone. It is 0, no evidence, where the source does not record what it needs. Registered models
-name their signals, so a signal's meaning never changes: add a new one instead.
+A signal reads one frame alone, and is NaN where the source does not record what it needs. Registered models name their
+signals, so a signal's meaning never changes: add a new one instead.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,22 +11,48 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from kingmaker.pipelines.games import OBJECTIVES, VARIETIES, Game
+from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.games import GAMES, OBJECTIVES, VARIETIES
 from kingmaker.pipelines.match.model import Array
 from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.training.joint.frame_arrays import FrameArrays
-
-GOLD_FLOOR = 1000  # keeps the first minute's ratios calm
+from kingmaker.training.joint.spec import GOLD_FLOOR, LATEST, JointSpec
 
 
 class GameState:
     """What the signals share. Arrays are [2, frames] by side, or [2, 5, frames] by hero."""
 
-    def __init__(self, arrays: FrameArrays, game: Game, typical_gold: Array | float = 0.0) -> None:
-        self.arrays, self.game = arrays, game
-        self.gold_unit = (typical_gold + GOLD_FLOOR) / 10
+    def __init__(self, arrays: FrameArrays, spec: JointSpec) -> None:
+        self.arrays, self.spec, self.game = arrays, spec, GAMES[spec.game]
+        self.time = (arrays.t_s / spec.typical_s).astype(np.float32)
+        self.gold_unit = (spec.gold_at(arrays.t_s) + GOLD_FLOOR) / 10
         self._shares: dict[tuple[str, float], Array] = {}
         self._fallen: dict[float, Array] = {}
+
+    def unpaid(self, resource: str) -> Array | float:
+        """What blue's lead in `gold` or `xp` is likely to have gained since it was last observed, [frames]."""
+        total: Array | float = 0.0
+        for name, (level, slope) in self.spec.prices.get(resource, {}).items():
+            price = level + slope * np.minimum(self.time, LATEST)
+            if name == "lead":  # the side ahead tends to earn more
+                minutes = np.minimum(self.arrays.column("gold_age_s") / 60, 1)
+                total += np.nan_to_num(self.arrays.lead(resource) * minutes) * price.clip(-1, 1)
+            else:
+                total += np.nan_to_num(self._since_observed(name)) * price.clip(min=0)
+        return total
+
+    def _since_observed(self, name: str) -> Array:
+        if name in ("kills", "towers"):
+            return self.arrays.column(f"{name}_lead_unpaid")
+        return np.subtract(*(self.arrays.sides(f"{name}_age_s") < self.arrays.column("gold_age_s")), dtype=np.float32)
+
+    @cached_property
+    def unpaid_gold(self) -> Array | float:
+        return self.unpaid("gold")
+
+    @cached_property
+    def xp(self) -> Array:
+        return self.arrays.sides("xp") + np.array([[0.5], [-0.5]], np.float32) * self.unpaid("xp")
 
     def per_hero(self, values: Array) -> Array:
         """A side's mean, known only when all its heroes' values are."""
@@ -72,12 +98,11 @@ class GameState:
 
 class Signal(NamedTuple):
     """`read` gives each side's value, or blue's lead. A `rising` signal never falls when a side gains, and its weight
-    is kept positive. Its weight is believed to be about `expected`, give or take `spread`, before any data."""
+    is kept positive. Before any data, its weight is believed to be the starter's, give or take `spread`."""
 
     group: str
     read: Callable[[GameState], Array]
     rising: bool = True
-    expected: float = 0.0
     spread: float = 0.3
 
 
@@ -90,7 +115,7 @@ def _fading(state: GameState, field: str, lasts_s: float) -> Array:
 
 
 def _half(state: GameState, field: str) -> Array:
-    return state.arrays.sides(field) / 2
+    return state.arrays.lead(field) / 2
 
 
 def _wards(state: GameState, field: str) -> Array:
@@ -99,12 +124,8 @@ def _wards(state: GameState, field: str) -> Array:
 
 
 def _gold(state: GameState, statistic: str) -> Array:
-    return state.arrays.column(f"gold_{statistic}") / state.gold_unit
-
-
-def _unpaid(state: GameState, field: str) -> Array:
-    """What happened after gold was last observed, and so is not yet counted in it."""
-    return state.arrays.column(f"{field}_lead_change") * (state.arrays.column("gold_age_s") >= 15) / 2
+    unpaid = state.unpaid_gold if statistic in ("lead", "lead_change_2min") else 0
+    return (state.arrays.column(f"gold_{statistic}") + unpaid) / state.gold_unit
 
 
 def _objective(name: str) -> Iterator[tuple[str, Signal]]:
@@ -127,8 +148,7 @@ def _scene(name: str) -> tuple[str, Signal]:
 
 
 SIGNALS: dict[str, Signal] = {
-    "gold_ratio": Signal("gold", lambda s: 10 * np.log(s.arrays.sides("gold") + GOLD_FLOOR), expected=0.5, spread=0.5),
-    "gold_lead": Signal("gold", lambda s: _gold(s, "lead")),
+    "gold_lead": Signal("gold", lambda s: _gold(s, "lead"), spread=0.5),
     "gold_rout": Signal("gold", lambda s: _gold(s, "lead") - np.tanh(_gold(s, "lead"))),
     "gold_momentum": Signal("gold", lambda s: _gold(s, "lead_change_2min")),
     "gold_earlier": Signal("gold", lambda s: _gold(s, "lead") - _gold(s, "lead_change_2min")),
@@ -139,20 +159,20 @@ SIGNALS: dict[str, Signal] = {
         "gold", lambda s: 10 * np.log(s.arrays.sides("gold") - s.arrays.sides("unspent") + GOLD_FLOOR)
     ),
     "kills": Signal("kills", lambda s: np.sqrt(s.arrays.sides("kills") + 1)),
+    "kills_lead": Signal("kills", lambda s: s.arrays.lead("kills") / 5),
     "kills_momentum": Signal("kills", lambda s: s.arrays.column("kills_lead_change_2min") / 3),
     "kills_mean": Signal("kills", lambda s: s.arrays.column("kills_lead_mean") / 5),
     "kills_over_mean": Signal(
         "kills", lambda s: (s.arrays.column("kills_lead") - s.arrays.column("kills_lead_mean")) / 5
     ),
-    "kills_unpaid": Signal("kills", partial(_unpaid, field="kills")),
-    "towers": Signal("towers", lambda s: s.arrays.sides("towers") / 3, spread=0.5),
+    "towers": Signal("towers", lambda s: s.arrays.lead("towers") / 3, spread=0.5),
     "towers_deep": Signal("towers", lambda s: s.arrays.sides("towers") ** 2 / 30),
     "towers_last": Signal("towers", lambda s: np.maximum(s.arrays.sides("towers") - 8, 0)),
     "towers_fresh": Signal("towers", partial(_fading, field="towers", lasts_s=60)),
     "towers_momentum": Signal("towers", lambda s: s.arrays.column("towers_lead_change_2min") / 2),
     "towers_mean": Signal("towers", lambda s: s.arrays.column("towers_lead_mean") / 2),
-    "towers_unpaid": Signal("towers", partial(_unpaid, field="towers")),
-    "experience": Signal("experience", lambda s: 10 * np.log(s.arrays.sides("xp") + 1000), spread=0.5),
+    "experience": Signal("experience", lambda s: 10 * np.log(np.maximum(s.xp, 0) + 1000), spread=0.5),
+    "experience_lead": Signal("experience", lambda s: (s.arrays.lead("xp") + s.unpaid("xp")) / s.gold_unit),
     "experience_spread": Signal("experience", lambda s: 10 * s.per_hero(np.log(s.arrays.slots("xp") + 300)), False),
     "levels": Signal("experience", lambda s: s.arrays.sides("level") / 4),
     "creeps": Signal("experience", lambda s: 5 * np.log(s.arrays.sides("creeps") + 50), rising=False),
@@ -175,12 +195,47 @@ SIGNALS: dict[str, Signal] = {
 GROUPS = ("gold", "kills", "towers", "experience", "objectives", "map", "alive", "scenes", "heroes", "draft", "teams")
 
 
+# Where a frame lacks a signal, it is inferred from whichever of these it has.
+ANCHORS = ("gold_lead", "experience_lead", "kills_lead", "towers")
+OWN = "own:"  # before the name of a user's own column
+
+
+def _unpaid(state: GameState, field: str) -> Array:
+    return state.arrays.column(f"{field}_lead_change") * (state.arrays.column("gold_age_s") >= 15) / 2
+
+
+# No new model takes these, but stored ones name them.
+RETIRED = {
+    "gold_ratio": Signal("gold", lambda s: 10 * np.log(s.arrays.sides("gold") + GOLD_FLOOR)),
+    **{f"{field}_unpaid": Signal(field, partial(_unpaid, field=field)) for field in ("kills", "towers")},
+}
+
+
+def signal_named(name: str) -> Signal:
+    if name.startswith(OWN):
+        column = name.removeprefix(OWN)
+        group = f"own_{column}" if column in GROUPS else column
+        return Signal(group, lambda s: s.arrays.lead(column) / s.spec.own_scales[column], rising=False, spread=0.5)
+    if signal := SIGNALS.get(name) or RETIRED.get(name):
+        return signal
+    raise KingmakerError(
+        f"the model needs the feature {name!r}, which this Kingmaker lacks; use the one that trained it"
+    )
+
+
 def read_signals(state: GameState, names: Sequence[str]) -> Array:
-    """float32 [frames, signals]"""
+    """float32 [frames, signals], with NaN where unknown."""
     values = np.empty((len(names), len(state.arrays)), np.float32)
     with np.errstate(all="ignore"):
         for row, name in zip(values, names, strict=True):
-            read = SIGNALS[name].read(state)
+            read = signal_named(name).read(state)
             row[:] = read[0] - read[1] if read.ndim == 2 else read
-    values[np.isnan(values)] = 0
     return np.ascontiguousarray(values.clip(-1e3, 1e3, out=values).T)
+
+
+def read_anchors(state: GameState) -> tuple[Array, Array]:
+    """Each anchor alone and times the time, [frames, 2 × ANCHORS], 0 where unknown; and which are known, as bits."""
+    values = read_signals(state, ANCHORS)
+    known = ~np.isnan(values) @ (1 << np.arange(len(ANCHORS)))
+    values = np.nan_to_num(values)
+    return np.hstack([values, values * np.minimum(state.time, LATEST)[:, None]]), known

@@ -8,15 +8,14 @@ import torch
 
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.games import GAMES
-from kingmaker.pipelines.match.model import Array
 from kingmaker.training.engine.model import Model
 from kingmaker.training.engine.plan import Plan, Schedule
 from kingmaker.training.engine.task import Request
 from kingmaker.training.joint.additive import Additive
 from kingmaker.training.joint.data import Examples, Frames
-from kingmaker.training.joint.metrics import ScoredFrames, calibration_slope, scored
+from kingmaker.training.joint.metrics import calibration_slope, scored
 from kingmaker.training.joint.model import Joint, Prior
-from kingmaker.training.joint.statistics import MatchStatistics, fit_spec
+from kingmaker.training.joint.statistics import MatchStatistics, untrained
 
 # With its frames looking ahead, a timeline has less noise than its result alone: each unit of `look_ahead` is worth
 # this many more line-ups. Its noise in the pairs, as a share of a line-up's variance, is smaller still.
@@ -26,10 +25,6 @@ TIMELINE_NOISE = 0.45
 # A slope measured on n matches is off by about 1.6 / sqrt(n), and a fitted model's own by about 0.03: at this many
 # matches the two are equally to be trusted.
 CALIBRATION_MATCHES = 3000
-# Few matches run long, and each has many late frames with one result, so the fit is too sure there. This is the rate at
-# which the log-odds then shrink, until the validation matches show another.
-OVERTIME = 0.5
-
 SCHEDULES = {
     "default": Schedule(
         epochs=3,
@@ -40,27 +35,26 @@ SCHEDULES = {
         validations=5,
         precision="float32",
     ),
-    "paper": Schedule(epochs=1, min_steps=100, max_steps=1000, learning_rate=1e-3, clip=1.0, validation_rows=8192),
+    "paper": Schedule(
+        epochs=1, min_steps=100, max_steps=1000, learning_rate=1e-3, clip=1.0, validation_rows=8192, precision="float32"
+    ),
 }
 
 
 def make_plan(request: Request, train: Frames, validation: Frames) -> Plan:
     if not train.match_ids:
         raise KingmakerError(f"{request.data} has no {request.game} training match with a winner in this selection")
-    config, matches = request.settings, MatchStatistics.of(train)
-    if isinstance(request.start, Joint):
-        model = _continued(request.start, matches)
+    config, game = request.settings, GAMES[request.game]
+    matches, start = MatchStatistics.of(train, game), request.start
+    if isinstance(start, Joint) and not start.is_starter:
+        model = _continued(start, matches)
     else:
-        spec, statistics = fit_spec(train, matches, GAMES[request.game], request.mode, config)
-        if not spec.groups:
-            raise KingmakerError("these matches have only line-ups, and joint.role=false leaves those out")
-        model = Joint(spec)
-        model.fold_statistics, model.statistics = torch.from_numpy(statistics[:-1]), torch.from_numpy(statistics[-1])
+        model = untrained(train, matches, game, request.mode, config)
     spec, default = model.spec, model.spec.preset == "default"
     model.trained_on, model.validated_on = frozenset(train.match_ids), frozenset(validation.match_ids)
 
     lengths = matches.frames[matches.frames > 1]
-    look_ahead = config.look_ahead if default and not spec.line_ups_only else 0.0
+    look_ahead = config.look_ahead if default and len(lengths) else 0.0
     timeline_weight = 1 + LOOK_AHEAD_WORTH * look_ahead
     frame_weight = timeline_weight / lengths.mean() if len(lengths) else 1.0
     bare = len(matches.wins) - len(lengths)
@@ -85,19 +79,10 @@ def calibrated(model: Model, frames: Frames) -> Joint:
     assert isinstance(model, Joint)
     if isinstance(model.network, Additive) and frames.match_ids:
         result = scored(model, frames)
-        over = np.clip(result.t_s / model.spec.typical_s - 1, 0, 1)
-        temperature = _shrunk_slope(result, result.logits, over == 0)
-        late_slope = _shrunk_slope(result, result.logits * temperature * np.exp(-OVERTIME * over), over > 0)
-        model.network.temperature.fill_(temperature)
-        model.network.overtime.fill_(OVERTIME - math.log(late_slope) / max(over.sum() / max((over > 0).sum(), 1), 0.1))
+        telling = len(set(result.match[abs(result.logits) > 1]))  # close calls say little about the slope
+        slope = min(max(calibration_slope(result.logits, result.wins), 0.5), 1.5) if telling else 1.0
+        model.network.temperature.fill_(1 + (slope - 1) * telling / (telling + CALIBRATION_MATCHES))
     return model
-
-
-def _shrunk_slope(result: ScoredFrames, logits: Array, rows: Array) -> float:
-    """The calibration slope on these rows, drawn towards 1 where their matches are few."""
-    telling = len(set(result.match[rows & (abs(logits) > 1)]))  # close calls say little about the slope
-    slope = min(max(calibration_slope(logits[rows], result.wins[rows]), 0.5), 1.5) if telling else 1.0
-    return 1 + (slope - 1) * telling / (telling + CALIBRATION_MATCHES)
 
 
 def _continued(start: Joint, matches: MatchStatistics) -> Joint:
@@ -105,7 +90,9 @@ def _continued(start: Joint, matches: MatchStatistics) -> Joint:
     new = sorted(set(np.unique(matches.heroes).tolist()) - {-1, *start.spec.heroes}) if start.spec.heroes else []
     teams = start.spec.teams.including(matches.teams, matches.days) if start.spec.teams.names else start.spec.teams
     days = matches.period(*start.spec.days)
-    model = Joint(dataclasses.replace(start.spec, heroes=(*start.spec.heroes, *new), teams=teams, days=days))
+    timelines = None if start.spec.timelines is None else start.spec.timelines + int((matches.frames > 1).sum())
+    heroes = (*start.spec.heroes, *new)
+    model = Joint(dataclasses.replace(start.spec, heroes=heroes, teams=teams, days=days, timelines=timelines))
     with torch.no_grad():
         for name, values in model.state_dict().items():
             known = start.state_dict()[name]
@@ -114,6 +101,5 @@ def _continued(start: Joint, matches: MatchStatistics) -> Joint:
         popularity = model.network.popularity
         popularity[len(popularity) - len(new) :] = 1e-6
         model.network.temperature.fill_(1)
-        model.network.overtime.zero_()
         model.prior.start = {name: values.detach().clone() for name, values in model.network.named_parameters()}
     return model

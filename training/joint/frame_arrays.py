@@ -33,13 +33,32 @@ class FrameArrays:
         """[2, frames], blue first."""
         return self._block(*schemas.side_columns(field))
 
+    def lead(self, field: str) -> Array:
+        """[frames]: blue's value less red's, or else the lead as it was observed."""
+        lead = np.subtract(*self.sides(field))
+        observed = self.column(f"{field}_lead") if field in schemas.LEADS else self.other_leads.get(field)
+        return lead if observed is None else np.where(np.isnan(lead), observed, lead)
+
+    @cached_property
+    def other_leads(self) -> dict[str, Array]:
+        if "other_leads" not in self._present or self.frames["other_leads"].null_count == len(self):
+            return {}
+        entry = pa.struct([pa.field("key", pa.string(), False), ("value", pa.float32())])
+        rows = self.frames["other_leads"].combine_chunks().cast(pa.list_(entry))
+        names, values = rows.flatten().flatten()
+        names = names.dictionary_encode()
+        block = np.full((len(names.dictionary), len(self)), np.nan, np.float32)
+        block[names.indices.to_numpy(), rows.value_parent_indices().to_numpy()] = values.to_numpy(zero_copy_only=False)
+        return dict(zip(names.dictionary.to_pylist(), block, strict=True))
+
     def slots(self, field: str) -> Array:
         """[2, 5, frames]"""
         return self._block(*schemas.slot_columns(field)).reshape(2, 5, len(self))
 
     @cached_property
     def t_s(self) -> Array:
-        return self.frames["t_s"].to_numpy().astype(np.int64)
+        t_s = self.frames["t_s"].to_numpy()
+        return t_s if t_s.dtype.kind == "f" else t_s.astype(np.int64)
 
     @cached_property
     def heroes(self) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kingmaker.pipelines.match.model import Array
-from kingmaker.training.joint.features import SIGNALS, GameState
+from kingmaker.training.joint.features import GameState, read_signals
 from kingmaker.training.joint.frame_arrays import FrameArrays
 
 FOLDS = 5
@@ -23,7 +23,7 @@ def _for_own_side(blue: Array) -> Array:
 
 
 def _lead(name: str) -> Callable[[GameState], Array]:
-    return lambda state: _for_own_side(np.subtract(*SIGNALS[name].read(state)))
+    return lambda state: _for_own_side(read_signals(state, [name])[:, 0])
 
 
 # Each with the number of average matches that it is smoothed with: the noisier, the more.
@@ -36,8 +36,8 @@ STATISTICS: dict[str, tuple[Callable[[GameState], Array], int]] = {
     "death_share": (lambda state: state.share("deaths", 1), 10),
     "advance": (lambda state: state.advance, 10),
     "width": (lambda state: state.width, 10),
-    "gold_lead": (_lead("gold_ratio"), 60),
-    "xp_lead": (_lead("experience"), 60),
+    "gold_lead": (_lead("gold_lead"), 60),
+    "xp_lead": (_lead("experience_lead"), 60),
     "kill_lead": (_lead("kills"), 60),
     "tower_lead": (_lead("towers"), 60),
 }

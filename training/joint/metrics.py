@@ -1,5 +1,6 @@
 """Scores of win probabilities. Intervals come from resampling whole matches, whose frames share one result."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -130,3 +131,25 @@ def _bin(chances: Array) -> Array:
 def _interval(by_draw: Array) -> list[float]:
     known = by_draw[1:][np.isfinite(by_draw[1:])]
     return np.quantile(known, [0.025, 0.975]).tolist() if len(known) else [float("nan")] * 2
+
+
+def curve_figures(result: ScoredFrames, groups: Sequence[str]) -> dict[str, Any]:
+    """A sound curve's moves are uncorrelated, and their squares add up to the uncertainty, p(1 − p), that it loses."""
+    chances, goes_on = expit(result.logits), np.diff(result.match) == 0
+    twice = goes_on[:-1] & goes_on[1:]
+    if twice.sum() < 20:
+        return {}
+
+    def correlation(values: Array, rows: Array) -> float | None:
+        earlier, later = np.diff(values)[:-1][rows], np.diff(values)[1:][rows]
+        return float(np.corrcoef(earlier, later)[0, 1]) if rows.any() and earlier.std() and later.std() else None
+
+    resolved, at_minute = -np.diff(chances * (1 - chances))[goes_on].sum(), result.t_s[1:-1] % 60 == 0
+    return {
+        "movement": float((np.diff(chances)[goes_on] ** 2).sum() / max(resolved, 1e-9)),
+        "correlation_across_minutes": correlation(chances, twice & at_minute),
+        "correlation_within_minutes": correlation(chances, twice & ~at_minute),
+        "correlation_by_group": {
+            name: correlation(result.contributions[:, at], twice) for at, name in enumerate(groups)
+        },
+    }

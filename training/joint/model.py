@@ -11,20 +11,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from kingmaker.pipelines.base.errors import KingmakerError
-from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.games import game_named
 from kingmaker.pipelines.match.model import TEAM_SIZES, Array
 from kingmaker.pipelines.tables.schemas import slot_columns
 from kingmaker.training.engine.loader import tensors
 from kingmaker.training.engine.model import Batch, LossTerm, Model
+from kingmaker.training.joint import starter
 from kingmaker.training.joint.additive import Additive
-from kingmaker.training.joint.features import GameState
+from kingmaker.training.joint.features import ANCHORS, GROUPS, SIGNALS, GameState
 from kingmaker.training.joint.frame_arrays import FrameArrays
+from kingmaker.training.joint.frozen import Additive2
 from kingmaker.training.joint.hero_statistics import PHASES, STATISTICS
 from kingmaker.training.joint.paper import Paper
 from kingmaker.training.joint.spec import Forecast, JointSpec
 
-NETWORKS: dict[str, type[Additive | Paper]] = {"default": Additive, "paper": Paper}
 LATER = "later_"  # prefixes the inputs of a later frame of the same match
+STARTER = "starter"
 _CHUNK = 4096
 
 
@@ -38,11 +40,14 @@ class Prior:
     start: dict[str, Tensor] = field(default_factory=dict)  # the parameters that fine-tuning starts from
 
 
+def network_type(spec: JointSpec) -> type[Additive | Paper]:
+    return Paper if spec.preset == "paper" else Additive2 if spec.timelines is None else Additive
+
+
 def inputs(spec: JointSpec, arrays: FrameArrays) -> dict[str, Array]:
     """A row for each frame."""
-    state = GameState(arrays, GAMES[spec.game], spec.gold_at(arrays.t_s))
     heroes = np.ascontiguousarray(spec.rows_of(arrays.heroes).reshape(10, -1).T, np.int32)
-    return NETWORKS[spec.preset].inputs(spec, state) | {"heroes": heroes}
+    return network_type(spec).inputs(GameState(arrays, spec)) | {"heroes": heroes}
 
 
 class Joint(Model):
@@ -54,10 +59,28 @@ class Joint(Model):
 
     def __init__(self, spec: JointSpec) -> None:
         super().__init__(spec)
-        self.network = NETWORKS[spec.preset](spec)
+        self.network = network_type(spec)(spec)
         self.prior = Prior()
         self.register_buffer("statistics", torch.zeros(len(spec.heroes) + 1, PHASES, len(STATISTICS)))
         self.register_buffer("fold_statistics", torch.zeros(0, *self.statistics.shape), persistent=False)
+
+    @classmethod
+    def built_in(cls, name: str, game: str, mode: str) -> "Joint | None":
+        if name != STARTER:
+            return None
+        groups = tuple(group for group in GROUPS if group in {SIGNALS[anchor].group for anchor in ANCHORS})
+        model = cls(JointSpec.in_units_of(game_named(game), mode, signals=starter.SIGNALS, groups=groups))
+        model.start_from_starter()
+        return model.eval()
+
+    @property
+    def is_starter(self) -> bool:
+        return self.spec.timelines == 0 and not self.trained_on
+
+    def start_from_starter(self) -> None:
+        assert isinstance(self.network, Additive)
+        places, (centre, implied) = [self.spec.signals.index(name) for name in starter.SIGNALS], starter.weights()
+        self.network.centre[:, places], self.network.implied[..., places] = centre, implied
 
     def forward(self, batch: Batch) -> Forecast:
         """Training rows name the `table` of hero statistics that was fitted without them; others get the full fit."""
@@ -99,9 +122,10 @@ class Joint(Model):
         return Forecast(total if self.spec.preset == "default" else total.logit(eps=1e-6), side_bias, contributions)
 
     def predict(self, frames: pa.Table) -> pa.Table:
-        """`match_id`, `t_s`, `blue_win_probability`, `side_bias` and a `contribution_<group>` for each of its groups.
+        """`match_id`, `t_s`, `blue_win_probability`, `side_bias` and a `contribution_<group>` for each of its groups;
+        then `gold_age_s`, and from the starter `model`.
 
-        A model trained on line-ups alone answers only for the frames at 0.
+        A model with no signals answers only for the frames at 0.
         """
         if self.spec.line_ups_only:
             frames = frames.filter(pc.field("t_s") == 0)
@@ -110,7 +134,16 @@ class Joint(Model):
         if len(frames):
             logit, side_bias, contributions = self.forecast(frames)
             values = torch.cat([logit.sigmoid()[None], side_bias[None], contributions.T]).numpy() + 0.0  # no -0
-        return pa.table({"match_id": frames["match_id"], "t_s": frames["t_s"], **dict(zip(names, values, strict=True))})
+        columns = {"match_id": frames["match_id"], "t_s": frames["t_s"], **dict(zip(names, values, strict=True))}
+        columns["gold_age_s"] = pa.array(
+            FrameArrays(frames).column("gold_age_s").astype(float).round(3), from_pandas=True
+        )
+        return pa.table(columns | ({"model": pa.repeat(STARTER, len(frames))} if self.is_starter else {}))
+
+    def unweighed(self, frames: pa.Table) -> set[str]:
+        """Those of the frames' `other_leads` that count for nothing."""
+        weighed = {*self.spec.signals, *self.spec.own_scales, *["xp"] * ("experience" in self.spec.groups)}
+        return set(FrameArrays(frames).other_leads) - weighed
 
     def draft_chance(self, blue: Sequence[int], red: Sequence[int]) -> float:
         """Blue's chance before the game. Seats not yet filled count as average heroes."""

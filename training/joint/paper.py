@@ -7,11 +7,12 @@ from torch import Tensor, nn
 from kingmaker.pipelines.match.model import Array
 from kingmaker.pipelines.tables.schemas import LEAD_STATISTICS, LEADS
 from kingmaker.training.engine.model import Batch
-from kingmaker.training.joint.features import GOLD_FLOOR, GameState
+from kingmaker.training.joint.features import GameState
 from kingmaker.training.joint.hero_statistics import PHASE_EDGES
-from kingmaker.training.joint.spec import Forecast, JointSpec
+from kingmaker.training.joint.spec import GOLD_FLOOR, LATEST, Forecast, JointSpec
 
 WINDOW = 4
+TIME_NODES = 14
 
 
 def combine(scores: Tensor, weights: Tensor, role: Tensor, parts: Tensor) -> Tensor:
@@ -45,19 +46,22 @@ class Paper(nn.Module):
         self.heroes = nn.Embedding(len(spec.heroes) + 1, spec.embedding, padding_idx=0)
         self.heroes.weight.data *= 0.1
         self.synergy, self.opposition = (nn.Parameter(0.1 * torch.randn(spec.embedding, spec.embedding)) for _ in "SO")
+        # What each time node adds to the two matrices. Formats 1 and 2 have none.
+        nodes = torch.zeros(TIME_NODES, 2, spec.embedding, spec.embedding)
+        self.by_node = None if spec.timelines is None else nn.Parameter(nodes)
         self.role = SequenceScore(8, *size)
         self.by_time = nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, len(self.leads) + 2))
 
     @staticmethod
-    def inputs(spec: JointSpec, state: GameState) -> dict[str, Array]:
-        arrays, rows = state.arrays, state.arrays.window(WINDOW)
+    def inputs(state: GameState) -> dict[str, Array]:
+        spec, arrays, rows = state.spec, state.arrays, state.arrays.window(WINDOW)
         units = {"gold": (max(spec.typical_gold) + GOLD_FLOOR) / 20, "kills": 8, "towers": 3}
         leads = np.array(
             [[arrays.column(f"{lead}_{name}") / units[lead] for name in LEAD_STATISTICS] for lead in _leads(spec)],
             np.float32,
         ).reshape(-1, len(LEAD_STATISTICS), len(arrays))
         return {
-            "time": (arrays.t_s / spec.typical_s).astype(np.float32)[rows],
+            "time": state.time[rows],
             "leads": np.ascontiguousarray(np.nan_to_num(leads)[:, :, rows].transpose(2, 0, 3, 1)),
             "known": np.ascontiguousarray(np.isfinite(leads[:, 0]).T),
         }
@@ -85,22 +89,30 @@ class Paper(nn.Module):
     def pairs(self, statistics: Tensor) -> tuple[Tensor, Tensor]:
         """The two bilinear forms. They feed a network, so neither their scale nor their sign is fixed."""
         heroes = self.heroes.weight
-        synergy, opposition = heroes @ self.synergy @ heroes.T, heroes @ self.opposition @ heroes.T
+        synergy, opposition = heroes @ self._matrices(heroes.new_zeros(())) @ heroes.T
         return synergy + synergy.T, opposition - opposition.T
+
+    def _matrices(self, time: Tensor) -> Tensor:
+        """S and O at each time's node, [..., 2, embedding, embedding]."""
+        shared = torch.stack([self.synergy, self.opposition]).expand(*time.shape, -1, -1, -1)
+        node = (time * (TIME_NODES / LATEST)).long().clamp(0, TIME_NODES - 1)
+        return shared if self.by_node is None else shared + self.by_node[node]
 
     def _role_inputs(self, batch: Batch, statistics: Tensor) -> Tensor:
         heroes, time = batch["heroes"], batch["time"]
-        teams = self.heroes(heroes).unflatten(1, (2, 5))
-        together = teams @ self.synergy @ teams.transpose(2, 3)
-        synergy = together.sum((2, 3)) - together.diagonal(dim1=2, dim2=3).sum(2)
-        blue, red = teams.sum(2).unbind(1)
-        opposition = (blue @ self.opposition * red - red @ self.opposition * blue).sum(1, keepdim=True)
+        teams = self.heroes(heroes).unflatten(1, (2, 5))  # [n, 2, 5, embedding]
+        sums = teams.sum(2)
+        # Summed over pairs, each bilinear form is its matrix times a sum of outer products.
+        mates = sums[..., None] * sums[..., None, :] - teams.transpose(2, 3) @ teams  # [n, 2, embedding, embedding]
+        facing = sums[:, 0, :, None] * sums[:, 1, None, :]
+        matrices = self._matrices(time)  # [n, WINDOW, 2, embedding, embedding]
+        synergy = torch.einsum("nwij,nsij->nws", matrices[:, :, 0], mates)
+        opposition = torch.einsum("nwij,nij->nw", matrices[:, :, 1], facing - facing.transpose(1, 2))
         phase = torch.bucketize(time, time.new_tensor(PHASE_EDGES), right=True)
         # Each side's mean win rate and share of gold in the phase of each frame.
         fares = statistics[batch["table"][:, None, None], heroes[:, None], phase[..., None], :2]
         sides = fares.unflatten(2, (2, 5)).mean(3).flatten(2)
-        pairs = torch.cat([synergy, opposition], 1)[:, None].expand(-1, WINDOW, -1)
-        return torch.cat([pairs, sides, time[..., None]], 2)
+        return torch.cat([synergy, opposition[..., None], sides, time[..., None]], 2)
 
 
 def _leads(spec: JointSpec) -> list[str]:

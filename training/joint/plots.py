@@ -12,7 +12,13 @@ from kingmaker.training.joint.comparison import TITLES
 
 Figures = dict[str, Any]
 FEW_MATCHES = 0.04  # of those that start; later minutes are not drawn
-BASELINES = {"gold": "#e69f00", "lightgbm": "#009e73", "logistic_time_heroes": "#cc79a7", "paper": "#777777"}
+BASELINES = {
+    "gold": "#e69f00",
+    "lightgbm_all": "#009e73",
+    "logistic_all": "#cc79a7",
+    "starter": "#56b4e9",
+    "paper": "#777777",
+}
 OURS = "#0072b2"
 
 
@@ -108,6 +114,7 @@ def power_curves(figures: Figures) -> Figure:
 
 def learning_curve(curve: list[Figures]) -> Figure:
     figure, (panel,) = _panels(1, 6)
+    curve = [point for point in curve if point["training_matches"]] or curve
     sizes = [point["training_matches"] for point in curve]
     for points in zip(*map(_series, curve), strict=False):
         title, colour, _ = points[0]

@@ -1,4 +1,4 @@
-"""The joint model behind MLflow. A request holds rows of `frames`, or raw match documents in a `document` column."""
+"""The joint model behind MLflow. A request holds raw documents, rows of a timeline table or rows of `frames`."""
 
 from typing import Any
 
@@ -8,14 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.ingest.reading import read_documents
+from kingmaker.pipelines.ingest.timelines.config import TableConfig
+from kingmaker.pipelines.ingest.timelines.files import as_parquet
+from kingmaker.pipelines.ingest.timelines.headers import usual_headers
+from kingmaker.pipelines.match.model import SIDE_FIELDS
 from kingmaker.pipelines.tables.frames import frames
-from kingmaker.pipelines.tables.schemas import FRAME_MEASURES, FRAMES, side_columns, slot_columns
+from kingmaker.pipelines.tables.schemas import FRAME_MEASURES, FRAMES, LEADS, side_columns, slot_columns
 from kingmaker.training.joint.model import Joint
 from kingmaker.training.registry.tracking import import_mlflow
 
 _TEXT = ("game", "mode", "match_id", *side_columns("team"))
 _WHOLE = ("t_s", *slot_columns("hero"))
+_ONLY_IN_FRAMES = {"epoch_day", "gold_age_s", *(f"{lead}_lead_mean" for lead in LEADS), *slot_columns("gold")}
 
 
 def signature(model: Joint) -> Any:
@@ -24,8 +30,11 @@ def signature(model: Joint) -> Any:
     kinds = {"document": mlflow.types.schema.AnyType()} | dict.fromkeys(_TEXT, "string")
     kinds |= dict.fromkeys(_WHOLE, "long") | dict.fromkeys(FRAME_MEASURES, "double")
     answers = model.predict(FRAMES.empty_table()).column_names
+    # MLflow drops a column that is not named here. A table's cells may be numbers or text.
+    measures = (*SIDE_FIELDS, *GAMES[model.spec.game].objectives, *model.spec.own_scales)
+    typed = kinds | dict.fromkeys((*usual_headers(measures), "other_leads"), kinds["document"])
     return mlflow.models.ModelSignature(
-        schema([column(kind, name, required=False) for name, kind in kinds.items()]),
+        schema([column(kind, name, required=False) for name, kind in typed.items()]),
         schema([column(kinds.get(name, "double"), name) for name in answers]),
     )
 
@@ -38,22 +47,32 @@ def example(model: Joint, request: Any) -> pd.DataFrame:
 
 
 def predict(model: Joint, data: pd.DataFrame, params: dict[str, Any] | None) -> pd.DataFrame:
-    if "document" in data and data["document"].notna().any():
-        return model.predict(_frames_of(data["document"].dropna())).to_pandas()
+    data = data.dropna(axis="columns", how="all")
+    if "document" in data:
+        texts = [each.encode() if isinstance(each, str) else each for each in data["document"].dropna()]
+        documents = [each if isinstance(each, bytes) else msgspec.json.encode(each) for each in texts]
+        return model.predict(_frames_of(documents, model)).to_pandas()
+    if "match_id" in data and _ONLY_IN_FRAMES.isdisjoint(data.columns):
+        return model.predict(_frames_of([as_parquet(data)], model)).to_pandas()
     if "t_s" not in data or data["t_s"].isna().any():
-        raise KingmakerError("give raw match documents in a `document` column, or frames, each with its `t_s`")
-    data = data.drop(columns="document", errors="ignore")
-    if "match_id" not in data or data["match_id"].isna().any():
-        data = data.assign(match_id=data["match_id"].fillna("") if "match_id" in data else "")
-    return model.predict(pa.Table.from_pandas(data, preserve_index=False)).to_pandas()
+        raise KingmakerError("give raw documents in a `document` column, a timeline table's rows, or frames with `t_s`")
+    data = data.assign(match_id=data["match_id"].fillna("").astype(str) if "match_id" in data else "")
+    pairs = [
+        dict(each) if isinstance(each, list | dict) else None for each in data.get("other_leads", [None] * len(data))
+    ]
+    try:
+        table = pa.Table.from_pandas(
+            data.drop(columns="other_leads", errors="ignore").infer_objects(), preserve_index=False
+        )
+        return model.predict(
+            table.append_column("other_leads", pa.array(pairs, FRAMES.field("other_leads").type))
+        ).to_pandas()
+    except (pa.ArrowException, ValueError) as error:
+        raise KingmakerError(f"the rows are not as `frames` has them: {error}") from error
 
 
-def _frames_of(documents: pd.Series) -> pa.Table:
-    """A document is JSON, as text or already parsed."""
-    encoded = [each.encode() if isinstance(each, str) else each for each in documents]
-    matches, rejects = read_documents(
-        [each if isinstance(each, bytes) else msgspec.json.encode(each) for each in encoded]
-    )
+def _frames_of(documents: list[bytes], model: Joint) -> pa.Table:
+    matches, rejects = read_documents(documents, TableConfig(game=model.spec.game))
     rejects = [reject for reject in rejects if reject.reason != "duplicate"]  # such as a repeated poll
     if rejects or not matches:
         causes = "; ".join(f"{reject.path}: {reject.reason}: {reject.detail}" for reject in rejects[:3])

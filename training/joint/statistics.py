@@ -1,23 +1,28 @@
 """One pass over the training matches, for all that the joint model fixes before it learns."""
 
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import torch
 
+from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.games import Game
 from kingmaker.pipelines.match.model import Array
 from kingmaker.pipelines.tables.schemas import LEADS, side_columns, slot_columns
+from kingmaker.training.joint import starter
+from kingmaker.training.joint.additive import Additive
 from kingmaker.training.joint.config import JointConfig
 from kingmaker.training.joint.data import Frames
-from kingmaker.training.joint.features import GROUPS, SIGNALS, GameState, read_signals
+from kingmaker.training.joint.features import ANCHORS, GROUPS, OWN, SIGNALS, GameState, read_signals, signal_named
 from kingmaker.training.joint.frame_arrays import FrameArrays
 from kingmaker.training.joint.hero_statistics import SHARES, HeroStatistics, read_shares
-from kingmaker.training.joint.spec import GOLD_STEP_S, JointSpec
+from kingmaker.training.joint.model import Joint
+from kingmaker.training.joint.regressions import Implications, Prices
+from kingmaker.training.joint.spec import JointSpec
 from kingmaker.training.joint.teams import Teams, team_names
 
-USUAL_S = 1200.0  # a match's length, where no timeline tells it
 USUAL_HERO_SPREAD = 0.1
 
 
@@ -28,19 +33,32 @@ class MatchStatistics:
     frames: Array  # how many each match has
     teams: list[str | None]  # once for each match played
     days: Array
+    own_scales: dict[str, float]  # the root mean square of each of the user's own leads
 
     @classmethod
-    def of(cls, frames: Frames) -> "MatchStatistics":
+    def of(cls, frames: Frames, game: Game) -> "MatchStatistics":
         heroes, wins, counts, teams, days = [], [], [], [], []
-        for table in frames.files(["match_id", "blue_wins", "epoch_day", *side_columns("team"), *slot_columns("hero")]):
-            _, first, count = np.unique(FrameArrays(table).match_numbers[0], return_index=True, return_counts=True)
+        squares: dict[str, Array] = defaultdict(lambda: np.zeros(2))
+        columns = ["match_id", "blue_wins", "epoch_day", "other_leads", *side_columns("team"), *slot_columns("hero")]
+        for table in frames.files(columns):
+            arrays = FrameArrays(table)
+            for name, lead in arrays.other_leads.items():
+                squares[name] += np.nansum(lead.astype(float) ** 2), np.isfinite(lead).sum()
+            _, first, count = np.unique(arrays.match_numbers[0], return_index=True, return_counts=True)
             starts = FrameArrays(table.take(first))
             heroes.append(starts.heroes)
             wins.append(starts.column("blue_wins"))
             counts.append(count)
             teams += [name for side in team_names(starts) for name in side.to_pylist()]
             days.append(starts.column("epoch_day"))
-        return cls(np.concatenate(heroes, 2), np.concatenate(wins), np.concatenate(counts), teams, np.concatenate(days))
+        own = {
+            n: math.sqrt(total / rows)
+            for n, (total, rows) in squares.items()
+            if total and n not in ("xp", *game.objectives)
+        }
+        return cls(
+            np.concatenate(heroes, 2), np.concatenate(wins), np.concatenate(counts), teams, np.concatenate(days), own
+        )
 
     def period(self, *others: int) -> tuple[int, ...]:
         """The first and last of its days and the others."""
@@ -62,51 +80,55 @@ class MatchStatistics:
         return float(np.sqrt(np.clip(variance, usual / 10, usual * 9)))
 
 
-def fit_spec(
-    frames: Frames, matches: MatchStatistics, game: Game, mode: str, config: JointConfig
-) -> tuple[JointSpec, Array]:
-    """The model's spec, and its tables of hero statistics."""
-    lengths = matches.frames[matches.frames > 1]
+def untrained(frames: Frames, matches: MatchStatistics, game: Game, mode: str, config: JointConfig) -> Joint:
+    """The starter, with room for these matches' signals, heroes and teams, and with their statistics."""
+    default, timelines = config.preset == "default", int((matches.frames > 1).sum())
     heroes = np.unique(matches.heroes[matches.heroes >= 0]).tolist() if config.role else []
-    typical_s = float(np.median(lengths) * 30) if len(lengths) else USUAL_S
-    hero_statistics = HeroStatistics(len(heroes), typical_s)
-    varied = np.zeros(len(SIGNALS), bool)
-    steps = int(1.5 * typical_s / GOLD_STEP_S) + 1
-    gold, shares = np.zeros((2, steps)), np.zeros((2, len(SHARES)))
-    # Whole minutes are enough, and are when most sources observe.
-    for table in frames.files(where=pc.field("t_s").isin(pa.array(range(0, int(matches.frames.max()) * 30, 60)))):
-        arrays = FrameArrays(table)
-        state = GameState(arrays, game)
-        hero_statistics.add(state, np.searchsorted(heroes, arrays.heroes, "right") * bool(heroes))
-        varied |= read_signals(state, list(SIGNALS)).any(0)
-        side_gold, step = arrays.sides("gold").mean(0), arrays.t_s // GOLD_STEP_S
-        counted = np.isfinite(side_gold) & (arrays.t_s % GOLD_STEP_S == 0) & (step < steps)
-        gold += [np.bincount(step[counted], values, steps) for values in (side_gold[counted], None)]
+    spec = JointSpec.in_units_of(game, mode, preset=config.preset, heroes=tuple(heroes), timelines=timelines)
+    names = [*SIGNALS, *(OWN + name for name in sorted(matches.own_scales))]
+    spec = replace(spec, own_scales=matches.own_scales)
+    hero_statistics = HeroStatistics(len(heroes), spec.typical_s)
+    prices, implications = Prices(game.objectives), Implications(len(names))
+    varied, shares = np.zeros(len(names), bool), np.zeros((2, len(SHARES)))
+    for table in frames.files():
+        prices.add(GameState(FrameArrays(table), spec))
+        # Whole minutes are enough, and are when most sources observe.
+        state = GameState(FrameArrays(table.filter(table["t_s"].to_numpy() % 60 == 0)), spec)
+        hero_statistics.add(state, np.searchsorted(heroes, state.arrays.heroes, "right") * bool(heroes))
+        implications.add(state, signals := read_signals(state, names))
+        varied |= np.nan_to_num(signals).any(0) & bool(timelines)
         squares = read_shares(state).reshape(-1, len(SHARES)) ** 2
         shares += [squares.sum(0, dtype=float), np.count_nonzero(squares, 0)]
-
-    signals = [name for name, used in zip(SIGNALS, varied & bool(len(lengths)), strict=True) if used]
-    if config.preset == "paper":
-        signals = [name for name in signals if SIGNALS[name].group in LEADS]
-    with_teams = config.preset == "default" and (bool(signals) if config.teams is None else config.teams)
-    teams = Teams().including(matches.teams, matches.days) if with_teams else Teams()
-    groups = {SIGNALS[name].group for name in signals}
-    groups |= {name for name, known in (("draft", heroes), ("teams", teams.names)) if known}
-    spec = JointSpec(
-        game=game.name,
-        mode=mode,
-        preset=config.preset,
-        heroes=tuple(heroes),
-        signals=tuple(signals),
-        groups=tuple(group for group in GROUPS if group in groups),
-        typical_s=typical_s,
-        typical_gold=tuple(np.maximum.accumulate(gold[0] / np.maximum(gold[1], 1)).tolist()),
-        share_spreads=tuple(np.sqrt((shares[0] + 10) / (shares[1] + 100)).tolist()),
-        hero_spread=matches.hero_spread(),
-        embedding=config.embedding,
-        hidden=config.hidden,
-        dropout=config.dropout,
-        days=matches.period(),
-        teams=teams,
+    if default:
+        varied[[names.index(name) for name in starter.SIGNALS]] = True
+    else:
+        varied &= [signal_named(name).group in LEADS for name in names]
+    chosen = tuple(name for name, used in zip(names, varied, strict=True) if used)
+    teams = Teams().including(matches.teams, matches.days) if default and config.teams is not False else Teams()
+    groups = [signal_named(name).group for name in (*chosen, *ANCHORS * default)]
+    groups += [name for name, known in (("draft", heroes), ("teams", teams.names)) if known]
+    if not groups:
+        raise KingmakerError("these matches have only line-ups, and joint.role=false leaves those out")
+    model = Joint(
+        replace(
+            spec,
+            signals=chosen,
+            groups=tuple(dict.fromkeys([*(group for group in GROUPS if group in groups), *groups])),
+            share_spreads=tuple(np.sqrt((shares[0] + 10) / (shares[1] + 100)).tolist()),
+            hero_spread=matches.hero_spread(),
+            embedding=config.embedding,
+            hidden=config.hidden,
+            dropout=config.dropout,
+            days=matches.period(),
+            teams=teams,
+            prices=prices.fitted() if default else {},
+        )
     )
-    return spec, hero_statistics.tables()
+    tables = torch.from_numpy(hero_statistics.tables())
+    model.fold_statistics, model.statistics = tables[:-1], tables[-1]
+    if isinstance(network := model.network, Additive):
+        model.start_from_starter()
+        prior = np.zeros((*network.implied.shape[:2], len(names)))
+        prior[..., varied] = network.implied
+        network.implied = torch.from_numpy(implications.fitted(prior)[..., varied].copy())
+    return model

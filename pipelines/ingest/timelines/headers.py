@@ -76,5 +76,13 @@ def is_header(row: Sequence[str], renamed: Mapping[str, str]) -> bool:
     return ("match_id" in fields) + bool(fields.intersection(TIMES)) + has_lead > 1
 
 
+def usual_headers(measures: Sequence[str]) -> list[str]:
+    """For an interface that must list its columns."""
+    fixed = [name for field, names in _NAMES.items() for name in (field, *names.split())]
+    forms = ("{}_lead", "{}_diff", "blue_{}", "red_{}", "camp1_{}", "camp2_{}", "{}差")
+    names = [name for measure in measures for name in (measure, *_MEASURES.get(measure, "").split())]
+    return fixed + [form.format(name) for name in names for form in forms if name.isascii() != (form == "{}差")]
+
+
 def _measure(words: str) -> str:
     return _MEASURE_OF.get(header_key(words), words)

@@ -50,7 +50,7 @@ def match_of(number):
 
 
 def values(model, table):
-    return model.predict(table).drop_columns(["match_id", "t_s"]).to_pandas()
+    return model.predict(table).drop_columns(["match_id", "t_s", "gold_age_s"]).to_pandas()
 
 
 def changed(table, **columns):
@@ -157,21 +157,35 @@ def test_unknown_heroes_are_neutral(model):
     assert model.draft_chance([9001, 9002], [9003]) == model.draft_chance([], [])
 
 
-def test_years_after_its_training_it_forgets_the_heroes_and_is_less_sure(model):
+def test_the_date_changes_nothing_but_team_form(model):
     table = frames([match_of(30)])
     then, later = (values(model, changed(table, epoch_day=pc.add(table["epoch_day"], days))) for days in (0, 20_000))
-    assert then["contribution_draft"].abs().min() > 1e-3 > later["contribution_draft"].abs().max()
-    np.testing.assert_allclose(later["contribution_gold"], 0.8 * then["contribution_gold"], atol=1e-5)
-    np.testing.assert_array_equal(values(model, table.drop_columns("epoch_day")), then)
+    np.testing.assert_array_equal(then, later)
 
 
-def test_a_missing_group_is_no_evidence(model):
+def test_a_missing_group_gets_no_credit_and_its_weight_passes_to_the_leads_that_imply_it(model):
     table = frames([match_of(100)])
     without = table.drop_columns([name for name in table.column_names if "towers" in name])
     before, after = values(model, table), values(model, without)
     assert not after["contribution_towers"].any()
-    others = [name for name in before if name not in (CHANCE, "contribution_towers")]
-    np.testing.assert_allclose(after[others], before[others], atol=1e-6)
+    assert not np.allclose(after["contribution_gold"], before["contribution_gold"])
+    for name in ("side_bias", "contribution_map", "contribution_draft"):
+        np.testing.assert_allclose(after[name], before[name], atol=1e-6)
+
+
+def test_a_model_that_needs_an_unknown_feature_says_so(model, tmp_path):
+    save_model(model, tmp_path)
+    (tmp_path / "model.json").write_text((tmp_path / "model.json").read_text().replace('"kills_mean"', '"morale"'))
+    with pytest.raises(KingmakerError, match="needs the feature 'morale'"):
+        read_model(tmp_path)
+
+
+def test_the_papers_synergy_and_opposition_vary_with_the_time_node(models):
+    model, table = copy.deepcopy(models["paper"]), frames([match_of(100)])
+    before = model.forecast(table).logit
+    model.network.by_node.data[2] += 5  # from 325 s to 487 s
+    moved = (model.forecast(table).logit != before).nonzero()[:, 0] * 30
+    assert (moved.min(), moved.max()) == (330, 480 + 90)  # the window reaches three frames back
 
 
 def test_another_games_match_is_refused(model):

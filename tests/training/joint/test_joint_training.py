@@ -1,4 +1,5 @@
 import json
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +16,15 @@ from kingmaker.pipelines.tables.schemas import FRAMES, slot_columns
 from kingmaker.training.engine.evaluation import as_json, evaluate, save_evaluation
 from kingmaker.training.engine.loop import fit
 from kingmaker.training.engine.task import scheduled
-from kingmaker.training.joint.cross_validation import cross_validate
+from kingmaker.training.joint import comparison, evaluation
+from kingmaker.training.joint.cross_validation import cross_validate, forward_blocks
 from kingmaker.training.joint.data import Frames
 from kingmaker.training.joint.features import GameState
 from kingmaker.training.joint.fit import make_plan
 from kingmaker.training.joint.frame_arrays import FrameArrays
 from kingmaker.training.joint.hero_statistics import FOLDS, HeroStatistics, fold_of
 from kingmaker.training.joint.metrics import Outcomes, log_losses
+from kingmaker.training.joint.spec import JointSpec
 from tests import dumps
 from tests.joint_lakes import lake_of, request_for, riot_lake, trained
 
@@ -80,7 +83,7 @@ def test_line_ups_that_mean_nothing_leave_it_near_a_coin(lake):
 def test_a_matchs_hero_statistics_know_nothing_of_it():
     def tables(table):
         arrays, hero_statistics = FrameArrays(table), HeroStatistics(30, 740)
-        hero_statistics.add(GameState(arrays, GAMES["lol"]), arrays.heroes)
+        hero_statistics.add(GameState(arrays, JointSpec.in_units_of(GAMES["lol"], "5v5")), arrays.heroes)
         return hero_statistics.tables()[..., 0], fold_of(arrays)[0]
 
     table = frames_of(*(half for number in range(30) for half in dumps.riot(number)))
@@ -103,16 +106,14 @@ def test_three_matches_give_a_model_that_follows_the_gold(tmp_path):
     assert json.loads(as_json(evaluate(model, request, "test")))["matches"] == 1
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_a_model_of_line_ups_says_so_and_predicts_only_before_the_game(tmp_path, preset):
+def test_the_paper_preset_of_line_ups_says_so_and_predicts_only_before_the_game(tmp_path):
     dumps.save(tmp_path / "raw/games.jsonl", [dumps.kpl(number) for number in range(40)])
-    request = request_for(lake_of(tmp_path / "raw", tmp_path / "lake"), steps=20, preset=preset, hidden=8)
+    request = request_for(lake_of(tmp_path / "raw", tmp_path / "lake"), steps=20, preset="paper", hidden=8)
     model = trained(request)
     assert model.spec.groups == ("draft",)
     assert model.predict(frames_of(*dumps.kpl_polls(100)))["t_s"].to_pylist() == [0]
-    evaluation = evaluate(model, request, "test")
-    assert "line-ups alone" in evaluation.text
-    assert "line-ups alone" in evaluation.card
+    result = evaluate(model, request, "test")
+    assert "line-ups alone" in result.text and "line-ups alone" in result.card
 
 
 def test_many_line_ups_beside_a_few_timelines_harm_nothing(tmp_path):
@@ -162,10 +163,10 @@ def test_evaluation_has_baselines_plots_and_a_card_and_admits_to_training_matche
     assert f"trained on {len(model.trained_on)}" in evaluate(model, request, "all").text
 
 
-def test_cross_validation_scores_each_match_once_and_never_the_test_split(lake):
+def test_cross_validation_scores_later_matches_once_and_never_the_test_split(lake):
     request = request_for(lake, steps=5)
     (point,) = cross_validate(request, 2, [20]).figures["curve"]
-    assert point["matches"] == 80 - len(request.match_ids("test"))
+    assert point["matches"] == (80 - len(request.match_ids("test"))) * 2 // 3  # the first third only trains
     assert point["training_matches"] == 20
 
 
@@ -180,3 +181,27 @@ def test_scores_agree_with_scikit_learn_and_intervals_count_matches():
     assert scores["intervals"]["calibration_slope"][0] < 2 < scores["intervals"]["calibration_slope"][1]
     repeated = Outcomes(wins.repeat(30), np.arange(400).repeat(30)).scores(logits.repeat(30))
     assert repeated["intervals"]["log_loss"] == pytest.approx(scores["intervals"]["log_loss"])
+
+
+def test_folds_run_forward_in_time_and_keep_a_series_together():
+    ids = [str(number) for number in range(30)]
+    days = [date(2024, 1, 30 - number) for number in range(30)]
+    matches = pa.table({"match_id": ids, "date": days, "series_id": [str(number // 4) for number in range(30)]})
+    blocks = [list(map(int, block)) for block in forward_blocks(matches, ids, 3)]
+    assert [each for block in blocks for each in block] == list(range(29, -1, -1))
+    assert len(blocks) == 3 and sum(len({each // 4 for each in block}) for block in blocks) == 8
+
+
+@pytest.mark.parametrize("split", ["validation", "all"])
+def test_no_baseline_is_fitted_or_tuned_on_a_match_that_it_scores(lake, model, split, monkeypatch):
+    scored = []
+
+    def spy(request, spec, train, validation, test, names):
+        assert {*train.match_ids, *validation.match_ids}.isdisjoint(test.match_ids)
+        scored.extend(test.match_ids)
+        return comparison.baseline_logits(request, spec, train, validation, test, ["gold"])
+
+    monkeypatch.setattr(evaluation, "baseline_logits", spy)
+    request = request_for(lake)
+    assert evaluate(model, request, split).figures["baselines"]["gold"]["log_loss"] < 0.65
+    assert sorted(scored) == request.match_ids(split)

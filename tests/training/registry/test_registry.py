@@ -109,7 +109,7 @@ def test_predict_prints_csv_and_names_what_is_wrong(folder, capfd):
     assert capfd.readouterr().out.startswith("match_id,t_s,blue_win_probability,side_bias,contribution_gold,")
     dota = str(dumps.save("other/dota.json", dumps.opendota()))
     for arguments, cause in (
-        ([dota], "has no kingmaker-dota2-joint@champion"),
+        ([dota, "--model", "kingmaker-dota2-joint@champion"], "has no kingmaker-dota2-joint@champion"),
         ([dota, "--model", f"models:/{NAME}@champion"], "not of dota2"),
         (["raw/7.json", "--out", "x.txt"], "x.txt"),
         (["raw/timeline/7.json"], "no usable match"),
