@@ -41,7 +41,9 @@ def match_losses(model: Model, request: Request, match_ids: list[str] | None, ba
             for own in (model.trained_on, model.validated_on)
         )
         if train.match_ids and not joint.spec.line_ups_only:
-            logits["gold"] = baseline_logits(request, train, validation, frames, ["gold"])["gold"]
+            logits["gold"] = baseline_logits(request, cast(Joint, model).spec, train, validation, frames, ["gold"])[
+                "gold"
+            ]
         else:
             logits["coin"] = np.zeros(len(result.logits))
     phase = pd.Categorical.from_codes(np.digitize(result.t_s / 60, PHASES_MIN) - 1, _PHASES)
