@@ -14,5 +14,7 @@ class RegistryConfig(Settings, frozen=True):
     experiment: str = "kingmaker"
     promote: bool = True
     min_matches: Annotated[int, Meta(ge=2)] | None = None  # to promote, or to call drift; None: the kind's own
-    margin: NotNegative = 0.01  # the share of a loss by which two losses may differ and still count as level
+    # Shares of the loss that a model is compared with.
+    margin: NotNegative = 0.01  # by which it may be worse and still count as level
+    worst_case: NotNegative = 0.04  # that a retrained champion may lose at the low end of its interval
     holdout_days: Count | None = None

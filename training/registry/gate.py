@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -33,29 +34,39 @@ class Pairing:
     def min_matches(self) -> int:
         return self.config.min_matches or task_of(self.champion.model.kind).MIN_MATCHES
 
-    @property
+    @cached_property
     def gain(self) -> Estimate:
         return gain(self.rows, "challenger", "champion", self.metric)
 
     @property
-    def bar(self) -> float:
-        """What the gain's whole interval must lie above. Only a model of more matches gets the benefit of the doubt."""
-        if len(self.challenger.model.trained_on) <= len(self.champion.model.trained_on):
-            return 0.0
-        return -self.config.margin * mean_loss(self.rows, "champion", self.metric).value
+    def is_retrained(self) -> bool:
+        """The champion's recipe on more matches. A night's gain is far too small to show, so it need not be proven."""
+        old, new = self.champion, self.challenger
+        same = old.provenance is None or new.provenance is None or old.provenance.recipe == new.provenance.recipe
+        return same and len(new.model.trained_on) > len(old.model.trained_on) > 0
+
+    @property
+    def bars(self) -> tuple[float, float]:
+        """What the gain, and the low end of its interval, must be above."""
+        if not self.is_retrained:
+            return 0.0, 0.0
+        loss = mean_loss(self.rows, "champion", self.metric).value
+        return -self.config.margin * loss, -self.config.worst_case * loss
 
     @property
     def passes(self) -> bool:
-        return self.gain.matches >= self.min_matches and self.gain.interval[0] > self.bar
+        saved, (bar, low_bar) = self.gain, self.bars
+        return saved.matches >= self.min_matches and saved.value > bar and saved.interval[0] > low_bar
 
     @property
     def reason(self) -> str:
         count, other = self.gain.matches, self.champion.name
         if count < self.min_matches:
-            return f"{self.min_matches:,} matches that neither it nor {other} was trained on are needed, not {count:,}"
-        outcome = "above" if self.passes else "not wholly above"
-        bar = f"{self.bar:+.4f}, the margin for a model of more matches" if self.bar else "0"
-        return f"its gain in {self.metric} over {other} is {self.gain} on {count:,} matches: {outcome} {bar}"
+            return f"it takes {self.min_matches:,} matches that neither it nor {other} was trained on, not {count:,}"
+        rule = "with other settings or no more matches, the whole interval must be above 0"
+        if self.is_retrained:
+            rule = "the same recipe on more matches needs over {:+.4f} (from {:+.4f})".format(*self.bars)
+        return f"its gain in {self.metric} over {other} is {self.gain} on {count:,} matches; {rule}"
 
     def differences(self) -> dict[str, tuple[str | None, str | None]]:
         both = (self.champion, self.challenger)
@@ -74,7 +85,8 @@ class Pairing:
             "by_phase": [{"phase": part} | self._figures(rows) for part, rows in self._parts()],
             "settings": self.differences(),
             "min_matches": self.min_matches,
-            "bar": self.bar,
+            "retrained": self.is_retrained,
+            "bars": self.bars,
             "passes": self.passes,
             "reason": self.reason,
         }

@@ -14,6 +14,7 @@ from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.paths import redacted
 from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.lake.selection import Selection
+from kingmaker.training.engine.config import TrainConfig
 from kingmaker.training.engine.loop import fit
 from kingmaker.training.engine.model import Model, model_type
 from kingmaker.training.engine.task import Request, make_plan, task_of
@@ -27,6 +28,7 @@ PROVENANCE = "provenance.json"
 
 class Provenance(msgspec.Struct, kw_only=True):
     settings: dict[str, str]  # the parameters of its run
+    recipe: dict[str, str]  # those that shape a model and are not their release's defaults
     promised: Estimate | None = None  # its loss on its validation matches
     passed_over: frozenset[str] = frozenset()  # the lake's other matches of its game, up to `--until`
 
@@ -36,7 +38,12 @@ class Provenance(msgspec.Struct, kw_only=True):
         if not request.is_file:
             there = request.changed(selection=Selection(request.game, request.mode, until=request.selection.until))
             passed_over = frozenset(there.match_ids("all")) - model.trained_on - model.validated_on
-        return cls(settings=parameters(request), promised=validation_loss(model, request), passed_over=passed_over)
+        return cls(
+            settings=parameters(request),
+            recipe=_recipe(request),
+            promised=validation_loss(model, request),
+            passed_over=passed_over,
+        )
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self, order="deterministic")
@@ -87,7 +94,13 @@ def trial(name: str, request: Request) -> Contender:
     if plan.train is not None:
         fit(plan, "cuda" if torch.cuda.is_available() else "cpu")
     task_of(request.kind).calibrate(plan, request)
-    return Contender(name, plan.model.cpu().eval(), Provenance(settings=parameters(request)))
+    return Contender(name, plan.model.cpu().eval(), Provenance(settings=parameters(request), recipe=_recipe(request)))
+
+
+def _recipe(request: Request) -> dict[str, str]:
+    defaults = parameters(request.changed(settings=type(request.settings)(), train=TrainConfig(), samples="default"))
+    chosen = dict(parameters(request).items() - defaults.items())
+    return {name: value for name, value in chosen.items() if not name.startswith(("train.seed", "train.checkpoint"))}
 
 
 def is_among(match_ids: frozenset[str]) -> pc.Expression:

@@ -4,7 +4,9 @@ import json
 import shlex
 import shutil
 from datetime import date, timedelta
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -13,8 +15,10 @@ from kingmaker.pipelines.jobs.etl import etl
 from kingmaker.pipelines.lake.config import LakeConfig
 from kingmaker.training.engine.task import Request, task_of
 from kingmaker.training.registry import run as training
+from kingmaker.training.registry.config import RegistryConfig
+from kingmaker.training.registry.gate import Pairing
 from kingmaker.training.registry.loading import INSIDE, fetched, load_model
-from kingmaker.training.registry.provenance import PROVENANCE
+from kingmaker.training.registry.provenance import PROVENANCE, Contender
 from kingmaker.training.registry.tracking import connect
 from tests import dumps, ratings
 from tests.joint_lakes import lake_of, riot_lake
@@ -65,7 +69,7 @@ def test_a_model_of_the_last_days_is_judged_on_all_that_the_champion_covers(run)
     outcome = run(f"train joint --data lake --since {day(320)}", "train.steps=2")
     assert (outcome["alias"], outcome["promoted"], outcome["version"]) == ("challenger", False, "2")
     assert outcome["comparison"]["matches"] == len(held_out()) > 30
-    assert outcome["comparison"]["interval"][1] < 0 == outcome["comparison"]["bar"]
+    assert outcome["comparison"]["interval"][1] < 0 and not outcome["comparison"]["retrained"]
 
     shown = run("compare champion challenger --data lake")
     assert all(shown[name] == outcome["comparison"][name] for name in ("gain", "interval", "by_phase", "passes"))
@@ -77,14 +81,25 @@ def test_a_model_of_the_last_days_is_judged_on_all_that_the_champion_covers(run)
     assert shown["a"]["log_loss"] == pytest.approx(figures["log_loss"])
 
 
-def test_more_matches_pass_within_the_margin_and_only_on_enough_evidence(run):
-    wide = "registry.margin=0.5"  # invented matches are few, and their losses small
-    refused = run("compare champion trial --data lake", wide, "registry.min_matches=1000")
+def test_only_the_champions_recipe_on_more_matches_may_pass_within_the_margins(run):
+    wide = ["registry.margin=0.5", "registry.worst_case=1"]  # invented matches are few, and their losses small
+    refused = run("compare champion trial --data lake", *wide, "registry.min_matches=1000")
     assert not refused["passes"] and "1,000 matches" in refused["reason"]
-    outcome = run("train joint --data lake", wide)
-    assert outcome["promoted"] and outcome["comparison"]["bar"] < outcome["comparison"]["interval"][0]
-    same = run("compare champion champion --data lake", wide)
+    assert run("compare champion train.steps=39 --data lake", *wide)["bars"] == [0, 0]
+    outcome = run("train joint --data lake", *wide, "train.seed=1")
+    assert outcome["promoted"] and outcome["comparison"]["retrained"]
+    same = run("compare champion champion --data lake", *wide)
     assert (same["gain"], same["passes"], same["settings"]) == (0, False, {})
+
+
+@pytest.mark.parametrize(
+    ("worse_by", "noise", "passes"), [(0.003, 0.02, True), (0.007, 0.0, False), (0.0, 0.2, False), (np.nan, 0, False)]
+)
+def test_a_retrained_model_is_refused_if_it_is_worse_or_might_be_much_worse(worse_by, noise, passes):
+    old, new = (Contender("", SimpleNamespace(kind="joint", trained_on=range(count))) for count in (100, 101))
+    losses = {"champion": 0.5, "challenger": 0.5 + worse_by + np.resize([noise, -noise], 100)}
+    rows = pd.DataFrame({"match_id": range(100), "part": "all", "weight": 1} | losses)
+    assert Pairing(old, new, rows, RegistryConfig()).passes == passes
 
 
 def test_a_lake_of_only_new_matches_is_not_all_the_evidence(run, tmp_path):
