@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from kingmaker.pipelines.base.progress import text_table
 from kingmaker.training.engine.task import Request, task_of
 from kingmaker.training.registry.config import RegistryConfig
+from kingmaker.training.registry.gate import min_matches
 from kingmaker.training.registry.losses import Estimate, bounded, gain, mean_loss
 from kingmaker.training.registry.provenance import Contender, is_among, validation_loss
 
@@ -78,4 +79,4 @@ def check(subject: Contender, request: Request, config: RegistryConfig) -> Check
         references["promised"] = (promised.value, promised.minus(loss))
     for name in rows.columns.difference(["match_id", "part", "weight", "loss"]):
         references[name] = (mean_loss(rows, name, task.METRIC).value, gain(rows, "loss", name, task.METRIC))
-    return Checkup(subject.name, task.METRIC, loss, references, config.min_matches or task.MIN_MATCHES, config.margin)
+    return Checkup(subject.name, task.METRIC, loss, references, min_matches(request.kind, config), config.margin)

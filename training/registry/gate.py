@@ -32,7 +32,7 @@ class Pairing:
 
     @property
     def min_matches(self) -> int:
-        return self.config.min_matches or task_of(self.champion.model.kind).MIN_MATCHES
+        return min_matches(self.champion.model.kind, self.config)
 
     @cached_property
     def gain(self) -> Estimate:
@@ -40,10 +40,11 @@ class Pairing:
 
     @property
     def is_retrained(self) -> bool:
-        """The champion's recipe on more matches. A night's gain is far too small to show, so it need not be proven."""
+        """The champion's recipe on most of its matches and more. A night's gain is too small to prove."""
         old, new = self.champion, self.challenger
         same = old.provenance is None or new.provenance is None or old.provenance.recipe == new.provenance.recipe
-        return same and len(new.model.trained_on) > len(old.model.trained_on) > 0
+        before, now = old.model.trained_on, new.model.trained_on
+        return same and len(now) > len(before) and 2 * len(now & before) > len(before)
 
     @property
     def bars(self) -> tuple[float, float]:
@@ -63,7 +64,7 @@ class Pairing:
         count, other = self.gain.matches, self.champion.name
         if count < self.min_matches:
             return f"it takes {self.min_matches:,} matches that neither it nor {other} was trained on, not {count:,}"
-        rule = "with other settings or no more matches, the whole interval must be above 0"
+        rule = "unless it is the same recipe on more matches, the whole interval must be above 0"
         if self.is_retrained:
             rule = "the same recipe on more matches needs over {:+.4f} (from {:+.4f})".format(*self.bars)
         return f"its gain in {self.metric} over {other} is {self.gain} on {count:,} matches; {rule}"
@@ -120,28 +121,34 @@ class Pairing:
         return {"matches": saved.matches, "a": a, "b": b, "gain": saved.value, "interval": saved.interval}
 
 
+def min_matches(kind: str, config: RegistryConfig) -> int:
+    return config.min_matches or task_of(kind).MIN_MATCHES
+
+
 def compare(champion: Contender, challenger: Contender, request: Request, config: RegistryConfig) -> Pairing:
     """On the request's data and, if most of the champion's matches are not there, on the champion's own as well."""
-    rows = _paired(champion, challenger, request)
+    rows = _paired(champion, challenger, request, config)
     own, known = champion.provenance and champion.provenance.settings["data"], champion.model.trained_on
     here = 0 if request.is_file else len(known.intersection(request.unselected().match_ids("all")))
     if own and own != absolute(request.data) and 2 * here < len(known):
         with contextlib.suppress(KingmakerError, OSError):  # it may be long gone
-            more = _paired(champion, challenger, request.changed(data=own, holdout_days=None))
+            more = _paired(champion, challenger, request.changed(data=own, holdout_days=None), config)
             if len(more := more[~more["match_id"].isin(rows["match_id"])]):
                 notice(f"Also comparing on {own}, which {champion.name} was trained on")
                 rows = pd.concat([rows, more]) if len(rows) else more
     return Pairing(champion, challenger, rows, config)
 
 
-def _paired(champion: Contender, challenger: Contender, request: Request) -> pd.DataFrame:
+def _paired(champion: Contender, challenger: Contender, request: Request, config: RegistryConfig) -> pd.DataFrame:
     """On matches that neither was trained on, from the champion's first day on. The test split is left alone."""
     trained, match_ids = champion.model.trained_on | challenger.model.trained_on, None
     if not request.is_file:
-        fair = ~is_among(trained) & (pc.field("split") != "test")
+        fair = request.matches.filter(~is_among(trained) & (pc.field("split") != "test"))
         if first := pc.min(request.matches.filter(is_among(champion.model.trained_on))["date"]).as_py():
-            fair &= pc.field("date").is_null() | (pc.field("date") >= first)
-        match_ids = bounded(request.matches.filter(fair))
+            covered = fair.filter(pc.field("date").is_null() | (pc.field("date") >= first))
+            # A champion of a few days must not be safe from challengers for want of matches.
+            fair = covered if len(covered) >= 2 * min_matches(request.kind, config) else fair
+        match_ids = bounded(fair)
     old, new = (task_of(request.kind).match_losses(each.model, request, match_ids) for each in (champion, challenger))
     rows = old.rename(columns={"loss": "champion"}).merge(
         new.drop(columns="weight").rename(columns={"loss": "challenger"}), on=["match_id", "part"]

@@ -71,6 +71,7 @@ def test_a_model_of_the_last_days_is_judged_on_all_that_the_champion_covers(run)
     assert outcome["comparison"]["matches"] == len(held_out()) > 30
     assert outcome["comparison"]["interval"][1] < 0 and not outcome["comparison"]["retrained"]
 
+    assert run("compare challenger champion --data lake")["passes"]  # had it been first, it could be replaced
     shown = run("compare champion challenger --data lake")
     assert all(shown[name] == outcome["comparison"][name] for name in ("gain", "interval", "by_phase", "passes"))
     assert [each["phase"] for each in shown["by_phase"]] == ["from 0:00", "from 10:00"]
@@ -96,7 +97,7 @@ def test_only_the_champions_recipe_on_more_matches_may_pass_within_the_margins(r
     ("worse_by", "noise", "passes"), [(0.003, 0.02, True), (0.007, 0.0, False), (0.0, 0.2, False), (np.nan, 0, False)]
 )
 def test_a_retrained_model_is_refused_if_it_is_worse_or_might_be_much_worse(worse_by, noise, passes):
-    old, new = (Contender("", SimpleNamespace(kind="joint", trained_on=range(count))) for count in (100, 101))
+    old, new = (Contender("", SimpleNamespace(kind="joint", trained_on={*range(count)})) for count in (100, 101))
     losses = {"champion": 0.5, "challenger": 0.5 + worse_by + np.resize([noise, -noise], 100)}
     rows = pd.DataFrame({"match_id": range(100), "part": "all", "weight": 1} | losses)
     assert Pairing(old, new, rows, RegistryConfig()).passes == passes
