@@ -19,7 +19,7 @@ def command(kind, **argument):
 
 COMMANDS = {
     **{step: [command(2, degree=-45)] for step in range(1, 6)},
-    6: [command(2), command(4, actorID=50), command(11)],
+    6: [command(2), command(4), command(11)],
     7: [command(8, slotType=1, degree=-90)],
     8: [command(9, slotType=2, destPos={"x": 700, "y": 0, "z": 800})],
     9: [command(7, slotType=4, actorID=11)],
@@ -43,9 +43,10 @@ def state(step, view, size=1, seed=0):
         x = 100 * min(step, 5) + seed if unit == 1 else 1000 * unit
         place = (100_000, 100_000) if hidden and not own else (x, 2 * x)
         hero = _actor(unit, camp, *place, 0 if unit == 11 and step >= 10 else 2000, visible=(not hidden, True))
-        slots = [{"slot_type": slot, "level": 1, "cooldown": 100 * slot * own} for slot in range(8)]
+        slots = [{"slot_type": slot, "level": int(own), "cooldown": 100 * slot * own} for slot in range(8)]
         commands = COMMANDS.get(step, []) if unit == 1 else [command(2)]
         hero |= {"skill_state": {"slot_states": slots}, "real_cmd": commands if own else [], "level": 2, "phy_atk": 170}
+        hero |= {"attack_target": 50 * (unit == 1 and step == 6)}
         hero |= {"money": 5, "money_cnt": 300 + 10 * step, "buff_state": {"buff_skills": [{"configId": 7}]}}
         heroes.append(hero | {"kill_cnt": int(unit == 1 and step >= 10), "dead_cnt": int(unit == 11 and step >= 10)})
     npcs = [
@@ -79,19 +80,20 @@ def nested(flat):
     result = named(flat)
     result["frameNo"] = result.pop("frame_no")
     for hero in result["hero_states"]:
-        body = {key: hero.pop(key) for key in (*_actor(0, 0, 0, 0, 0), "buff_state")}
+        body = {key: hero.pop(key) for key in (*_actor(0, 0, 0, 0, 0), "buff_state", "attack_target")}
         hero["actor_state"] = body | {"values": {"phy_atk": hero.pop("phy_atk")}}
     return result
 
 
 def log(dialect=lambda flat: flat, size=1, seed=0):
-    """Wrapped lines, with both camps' views."""
+    """Lines with both camps' views at the top."""
     return [
         {
-            "env_id": "env",
             "terminated": step == STEPS - 1,
-            "observation": {
+            **{
                 str(view - 1): {
+                    "env_id": "env",
+                    "camp": view,
                     "frame_state": dialect(state(step, view, size, seed)),
                     "win": int(view == 1 and step == STEPS - 1),
                 }

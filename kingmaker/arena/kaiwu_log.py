@@ -1,4 +1,4 @@
-"""A recorded match as a Kaiwu log: the flat dialect, one line a tick, each with both camps' views."""
+"""A recorded match as a Kaiwu log: the flat dialect, one line a tick, with both camps' views at its top."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,6 +21,7 @@ SLOT_TYPES = {ticks.SKILL1: 1, ticks.SKILL2: 2, ticks.SKILL3: 3, ticks.HEAL: 5, 
 ACTOR_TYPES = {HERO: (0, 0), MINION: (1, 11), MONSTER: (1, 14), TOWER: (2, 21), CRYSTAL: (2, 24)}
 DRAGON_SUB_TYPE = 12
 UNSEEN = {"x": 100_000, "y": 0, "z": 100_000}
+IDLE = {"real_cmd": [], "attack_target": 0}
 
 
 def write_log(states: Array, match_id: str, folder: str) -> None:
@@ -32,27 +33,32 @@ def write_log(states: Array, match_id: str, folder: str) -> None:
 
 def lines(states: Array, match_id: str) -> Iterator[bytes]:
     """As in the engine's own logs, a line holds the commands run since the line before."""
-    commands: list[list[Json]] = [[] for _ in range(HEROES)]
+    commands: list[Json] = [IDLE] * HEROES
     for state in states:
         t_ms, tick_ms = int(state["t_ms"]), int(state["tick_ms"])
         units, players = _named(state["units"]), _named(state["players"])
         views = {
             str(team): {
+                "env_id": match_id,
+                "camp": team + 1,
                 "frame_state": {"frame_no": t_ms // tick_ms, **_view(team, t_ms, units, players, commands)},
                 "win": int(state["winner"] == team),
             }
             for team in range(2)
         }
-        line = {"game": GAME.name, "env_id": match_id, "frame_ms": tick_ms, "terminated": bool(state["over"])}
-        yield msgspec.json.encode(line | {"observation": views})
-        commands = [_commands(player) for player in players]
+        line = {"game": GAME.name, "frame_ms": tick_ms, "terminated": bool(state["over"])}
+        yield msgspec.json.encode(line | views)
+        commands = [
+            {"real_cmd": _commands(player), "attack_target": (player["target"] + 1) * (player["action"] == ATTACK)}
+            for player in players
+        ]
 
 
 def _named(records: Array) -> list[Json]:
     return [dict(zip(records.dtype.names or (), values, strict=True)) for values in records.tolist()]
 
 
-def _view(team: int, t_ms: int, units: list[Json], players: list[Json], commands: list[list[Json]]) -> Json:
+def _view(team: int, t_ms: int, units: list[Json], players: list[Json], commands: list[Json]) -> Json:
     others = [
         (slot, unit)
         for slot, unit in enumerate(units[HEROES:], HEROES)
@@ -60,7 +66,7 @@ def _view(team: int, t_ms: int, units: list[Json], players: list[Json], commands
     ]
     return {
         "hero_states": [
-            _hero(slot, units[slot], player, t_ms, team) | {"real_cmd": commands[slot] * (slot // TEAM_SIZE == team)}
+            _hero(slot, units[slot], player, t_ms, team) | (commands[slot] if slot // TEAM_SIZE == team else IDLE)
             for slot, player in enumerate(players)
         ],
         "npc_states": [_actor(slot, unit) for slot, unit in others if slot < PROJECTILES_AT],
@@ -97,8 +103,8 @@ def _actor(slot: int, unit: Json) -> Json:
 def _hero(slot: int, unit: Json, player: Json, t_ms: int, viewer: int) -> Json:
     own = unit["team"] == viewer
     cooldowns = [
-        {"slot_type": slot_type, "cooldown": max(int(player["ready_ms"][action]) - t_ms, 0) * own}
-        for action, slot_type in SLOT_TYPES.items()
+        {"slot_type": slot_type, "level": int(own), "cooldown": max(int(player["ready_ms"][action]) - t_ms, 0) * own}
+        for action, slot_type in {ATTACK: 0, **SLOT_TYPES}.items()
     ]
     numbers = {
         "config_id": player["hero"],
@@ -130,7 +136,7 @@ def _commands(player: Json) -> list[Json]:
     if action == MOVE:
         return [{"command_type": 2, "move_dir": {"degree": degree}}]
     if action == ATTACK:
-        return [{"command_type": 4, "attack_common": {"actorID": target}}]
+        return [{"command_type": 4, "attack_common": {"actorID": 0}}]
     skill = {"slotType": SLOT_TYPES[action], "actorID": target}
     kind = roster.SKILLS[player["hero"] - 1, action - ticks.SKILL1] if action <= ticks.SKILL3 else NOBODY
     if kind == BOLT:

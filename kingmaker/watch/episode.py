@@ -103,8 +103,9 @@ def _thinned(piece: Match, match: Match, times: Array, before_ms: int) -> Match:
     moments = np.append(np.arange(0, before_ms, FRAME_MS), (-1, before_ms))
     heroes = np.flatnonzero(rows["kind"] == HERO)
     for player in match.players:
-        own = rows["t_ms"][heroes[rows["unit"][heroes] == player.unit]]
-        kept.append(own[(np.searchsorted(own, moments, "right") - 1).clip(0)] if len(own) else own)
+        index = heroes[rows["unit"][heroes] == player.unit]
+        for own in (rows["t_ms"][index], rows["t_ms"][index[rows["seen"][index] > 0]]):
+            kept.append(own[(np.searchsorted(own, moments, "right") - 1).clip(0)] if len(own) else own)
         kept.append(packed["hero_t_ms"][(packed["hero_unit"] == player.unit) & (packed["hero_action"] >= 0)][:1])
     wanted = np.concatenate(kept)
     of_heroes = (packed["hero_t_ms"] >= before_ms) | np.isin(packed["hero_t_ms"], wanted)

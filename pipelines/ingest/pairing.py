@@ -7,7 +7,7 @@ import msgspec
 
 from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.ingest.sources import kaiwu
-from kingmaker.pipelines.ingest.sources.record import BODY, HEADER, PIECE, Record
+from kingmaker.pipelines.ingest.sources.record import BODY, HEADER, Record
 
 
 class RecordKey(msgspec.Struct, kw_only=True, gc=False):
@@ -32,13 +32,12 @@ def pair(labels: Sequence[RecordKey]) -> None:
     """Set each label's `key`. The result does not depend on the labels' order."""
     for label in labels:
         label.key = label.own_key
-    loose = [label for label in labels if label.part == PIECE and label.own_key is None]
-    for frames in grouped(loose, lambda label: label.name).values():
-        ids = kaiwu.episode_ids(
-            [f"{each.revision}/{each.path}" for each in frames], [each.signature or "" for each in frames]
-        )
-        for label, match_id in zip(frames, ids, strict=True):
-            label.key = f"hok/{match_id}"
+    parts = [label for label in labels if label.source == kaiwu.NAME and (label.signature or "").startswith("[")]
+    for stream in grouped(parts, lambda label: label.name).values():
+        spans = [kaiwu.span_of(label.signature or "") for label in stream]
+        episodes = kaiwu.episodes_of([label.path for label in stream], spans, [label.revision for label in stream])
+        for label, episode in zip(stream, episodes, strict=True):
+            label.key = f"{episode.game}/{episode.match_id}"
     halves = [label for label in labels if label.part == HEADER or (label.part == BODY and label.own_key is None)]
     for group in grouped(halves, lambda label: (label.source, label.name)).values():
         _pair_by_name(group)

@@ -154,7 +154,7 @@ def _engine_complete(folder):
             for path in folder.iterdir():
                 with (partial / path.name).open("w") as out:
                     for line in map(json.loads, path.read_bytes().splitlines()):
-                        for view in line["observation"].values():
+                        for view in (line["0"], line["1"]):
                             view["frame_state"] = _padded(view["frame_state"], example)
                         print(json.dumps(line, separators=(",", ":")), file=out)
     return padded

@@ -103,7 +103,7 @@ def test_one_camps_kaiwu_states_give_the_same_decisions_as_the_arenas_own(camp):
     native, kaiwu = (Agent(untrained(), line_ups, seats, temperature=1.0, brief=True) for _ in range(2))
     for index, line in enumerate(lines(states, "a")):
         document = json.loads(line)
-        del document["observation"][str(1 - camp)]
+        del document[str(1 - camp)]
         expected = native.act(recording.rows(states[index : index + 1], orders=False)[1])
         got = kaiwu.act(state_ticks(json.dumps(document).encode()))
         assert all(np.array_equal(*pair) for pair in zip(expected, got, strict=True)), index

@@ -29,7 +29,7 @@ def edited(log, edit):
 
 def as_real(line):
     """As Tencent's engine logs it: no id of its own, and one camp's view."""
-    return {"frame_ms": line["frame_ms"], "env_id": "1", "observation": {"0": line["observation"]["0"]}}
+    return {"frame_ms": line["frame_ms"], "0": line["0"] | {"env_id": "1"}, "1": {"camp": 0, "frame_state": {}}}
 
 
 def append(path, content):
@@ -94,6 +94,17 @@ def test_repeated_and_late_lines_a_replaced_file_and_a_restart_change_nothing(lo
     path.write_bytes(b"".join(log[:305]))
     assert latest(feed).frames.equals(expected)
     assert latest(Feed([str(path)], model_folder("arena"))).predictions.equals(latest(feed).predictions)
+    assert len(feed.timelines) == 1
+
+
+@pytest.mark.parametrize("cut", [50, 150])
+def test_a_rotated_log_stays_one_match(cut, log, model_folder, tmp_path):
+    path, steps = tmp_path / "live.jsonl", edited(log[:215], as_real)
+    feed = Feed([str(path)], model_folder("hok"))
+    for part in (steps[:cut], steps[cut:]):
+        path.write_bytes(b"".join(part))
+        list(feed.updates())
+    assert latest(feed).frames.equals(frames(kingmaker.read_matches(b"".join(steps))))
     assert len(feed.timelines) == 1
 
 

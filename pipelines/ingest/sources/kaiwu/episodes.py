@@ -1,28 +1,25 @@
 """From a log's steps to matches."""
 
 import hashlib
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from kingmaker.pipelines.base import limits
 from kingmaker.pipelines.base.errors import Rejected
-from kingmaker.pipelines.base.paths import folder
-from kingmaker.pipelines.ingest.sources.record import PIECE, Record
+from kingmaker.pipelines.ingest.sources.record import PIECE, Record, Wrapped
 from kingmaker.pipelines.match import ticks
 from kingmaker.pipelines.match.model import Event, Match, Player, Ticks
 
 from . import results, steps
+from .spans import LATE_MS, OPENING_MS, Span
 from .steps import HERO_COLUMNS, UNIT_COLUMNS, Step
 
 NAME = "kaiwu"
 
-# A log has no match id, and `env_id` repeats. The id is a hash of the opening, so it lasts while the log grows.
-_OPENING_MS = 120_000
-_LATE_MS = 5000  # a line this far behind is out of order; one further back starts an episode
 _STEPS_PER_BLOCK = 256
 
 
@@ -30,17 +27,14 @@ class Log:
     """Collects one file's steps, and gives a record as each episode ends. Memory holds one episode's columns."""
 
     def __init__(self, path: str) -> None:
-        self._path = path
         self._episode: _Episode | None = None
-        self._steps = 0
 
     def add(self, step: Step) -> Iterator[Record]:
         if self._episode and not self._episode.continues_with(step):
             episode, self._episode = self._episode, None
-            yield episode.record()
+            yield episode.record(ended=True)
         self._episode = self._episode or _Episode(step)
         self._episode.add(step)
-        self._steps += 1
 
     def drain(self) -> Iterator[Record]:
         """The running episode, with only the ticks that have come since the last call."""
@@ -49,34 +43,11 @@ class Log:
             self._episode.forget_ticks()
 
     def close(self) -> Iterator[Record]:
-        if self._episode is None:
-            return
-        record = self._episode.record()
-        if self._steps == 1 and not self._episode.named:
-            # A file per frame: `episode_ids` finds its neighbours.
-            signature = f"{self._episode.first.frame} {self._episode.checksum} {self._episode.stream}"
-            record = Record(replace(record.match, match_id=""), PIECE, folder(self._path), signature)
-        yield record
-
-
-def episode_ids(paths: Sequence[str], signatures: Sequence[str]) -> list[str]:
-    """The match id of each of a folder's single frames: the one that the same frames would have in one log."""
-    frames = [signature.split(" ") for signature in signatures]
-    natural = [[int(word) if i % 2 else word for i, word in enumerate(re.split(r"([0-9]+)", path))] for path in paths]
-    streams: dict[str, list[int]] = {}
-    for index in sorted(range(len(paths)), key=natural.__getitem__):
-        streams.setdefault(frames[index][2], []).append(index)
-    ids = [""] * len(paths)
-    for stream, indexes in streams.items():
-        numbers = [int(frames[index][0]) for index in indexes]
-        # Only where frame numbers repeat do the files' names have to tell episodes apart.
-        repeats = len(set(numbers)) < len(numbers)
-        starts = [at for at in range(1, len(indexes)) if repeats and numbers[at] < numbers[at - 1]]
-        for episode in np.split(np.array(indexes), starts):
-            checksum = sum(int(value) for _, value in {tuple(frames[index][:2]) for index in episode})
-            for index in episode:
-                ids[index] = _match_id(stream, checksum)
-    return ids
+        if self._episode:
+            record, episode = self._episode.record(), self._episode
+            if episode.first.frame == episode.last.frame and not episode.named:
+                record.match.match_id, record.provisional = "", False  # a file per frame has none of its own
+            yield record
 
 
 def join(parts: list[Match]) -> Match:
@@ -90,14 +61,13 @@ def join(parts: list[Match]) -> Match:
 
 def state_ticks(document: bytes) -> Ticks:
     """One live state as a tick, without actions."""
-    step = steps.read(document, "")
+    try:
+        step = steps.read(document, "")
+    except (Wrapped, msgspec.DecodeError) as error:
+        raise Rejected("bad_document", f"this is not one Kaiwu frame, bare or in its camps' views. {error}") from None
     episode = _Episode(step)
     episode.add(step)
     return ticks.checked(results.observed(results.merged_rows([episode.columns()])))
-
-
-def _match_id(stream: str, checksum: int) -> str:
-    return "kaiwu-" + hashlib.blake2b(f"{stream} {checksum}".encode(), digest_size=8).hexdigest()
 
 
 class _Episode:
@@ -110,17 +80,17 @@ class _Episode:
         self.frame_ms = first.frame_ms or (33 if size == 1 else 66)
         self.named = first.game == "arena" and bool(first.env_id)
         self.stream = hashlib.blake2b(repr((first.env_id, sorted(first.line_up.items()))).encode()).hexdigest()[:16]
-        self.checksum = 0
+        self._step_ms = 0
         self.events: list[Event] = []
         self.rows = 0
-        self._opening: set[int] = set()
+        self._opening: dict[int, int] = {}  # each frame's checksum
         self._pending: list[Step] = []
         self._blocks: list[Ticks] = []
 
     def continues_with(self, step: Step) -> bool:
         last = self.last
         same_game = (step.env_id, step.line_up, step.game) == (last.env_id, last.line_up, last.game)
-        late = self.first.frame < step.frame and (last.frame - step.frame) * self.frame_ms <= _LATE_MS
+        late = self.first.frame < step.frame and (last.frame - step.frame) * self.frame_ms <= LATE_MS
         return same_game and (step.frame == last.frame or (late and (step.frame < last.frame or not last.terminated)))
 
     def add(self, step: Step) -> None:
@@ -128,11 +98,14 @@ class _Episode:
         self.rows += len(step.heroes) + len(step.others)
         if self.rows > limits.TICK_ROWS or not 0 <= t_ms <= limits.MATCH_MS:
             raise Rejected("over_limit", f"an episode passes {limits.TICK_ROWS:,} rows or {limits.MATCH_MS:,} ms")
-        if t_ms < _OPENING_MS and step.frame not in self._opening:
-            self._opening.add(step.frame)
-            self.checksum += step.checksum
         if step.frame >= self.last.frame:
-            self.last = step
+            self._step_ms = max(self._step_ms, t_ms - round(self.last.frame * self.frame_ms))
+            self.last = self.last.with_view(step) if step.frame == self.last.frame else step
+            self.first = self.last if step.frame == self.first.frame else self.first
+        if t_ms < OPENING_MS and step.frame == self.last.frame:
+            self._opening[step.frame] = self.last.checksum
+        elif t_ms < OPENING_MS:
+            self._opening.setdefault(step.frame, step.checksum)
         name = "dragon" if step.game == "arena" else "tyrant"
         self.events += [Event(t_ms, "objective", team, name) for team in sorted(step.tyrants)]
         self._pending.append(step)
@@ -146,21 +119,30 @@ class _Episode:
         self._pack()
         return {name: np.concatenate([block[name] for block in self._blocks]) for name in self._blocks[0]}
 
-    def record(self) -> Record:
-        last_ms = round(self.last.frame * self.frame_ms)
+    def record(self, ended: bool = False) -> Record:
+        """`ended` where its log has gone on to another episode."""
+        first, last = self.first, self.last
+        first_ms, last_ms = (round(step.frame * self.frame_ms) for step in (first, last))
+        finished = last.terminated or last.winner is not None
+        span = Span(
+            first.game, self.stream, first_ms, last_ms, self._step_ms, sum(self._opening.values()), first.checksum,
+            ended or finished, first.state, last.state,
+        )  # fmt: skip
         match = Match(
-            game=self.first.game,
-            match_id=str(self.first.env_id) if self.named else _match_id(self.stream, self.checksum),
+            game=first.game,
+            match_id=str(first.env_id) if self.named else span.match_id,
             source=NAME,
             mode=self.mode,
             winner=self.last.winner,
-            finished=self.last.terminated,
+            finished=finished,
             duration_ms=last_ms,
             players=[Player(unit=u, team=team, hero=hero) for u, (team, hero) in sorted(self.first.line_up.items())],
             events=self.events,
             ticks=self.columns(),
         )
-        return Record(match, PIECE, provisional=not (self.named or self.last.terminated or last_ms >= _OPENING_MS))
+        if self.named:
+            return Record(match, PIECE)
+        return Record(match, PIECE, self.stream, span.signature, provisional=not span.ended and last_ms < OPENING_MS)
 
     def _pack(self) -> None:
         """Heroes' own columns, under `hero_` names, have a row only for each hero row."""

@@ -34,6 +34,7 @@ class Actor(Message):
 class Body(Actor):
     """What the nested dialect keeps under `actor_state`, with the attributes one level further down, in `values`."""
 
+    attack_target: Int = 0
     attack_range: Number = nan
     phy_atk: Number = nan
     phy_def: Number = nan
@@ -114,18 +115,19 @@ class FrameState(Message):
 
 
 class CampView(FrameState):
-    """A bare state, or one camp's observation with the state inside."""
+    """A bare state, one camp's view with the state inside, or whatever holds the views."""
 
     frame_state: FrameState | None = None
+    camp: Enum | None = None
+    player_camp: Enum | None = None
+    first: "CampView | None" = msgspec.field(default=None, name="0")
+    second: "CampView | None" = msgspec.field(default=None, name="1")
+    observation: "CampView | list[CampView | float | None] | str | None" = None  # in a view, the agent's features
     env_id: str | int | None = None
     win: Flag = None
     terminated: Flag = None
-
-
-class Line(CampView):
-    observation: dict[str, CampView] | None = None
-    game: str = "hok"
+    game: str | None = None
     frame_ms: Number | None = None
 
 
-DECODER = msgspec.json.Decoder(Line, strict=False)
+DECODER = msgspec.json.Decoder(CampView | list[CampView | None], strict=False)

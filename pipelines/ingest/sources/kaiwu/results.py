@@ -18,7 +18,8 @@ def merged_rows(parts: list[Ticks]) -> Ticks:
     packed = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     rows = {name.removeprefix("hero_"): values for name, values in packed.items() if name.startswith("hero_")}
     heroes, others = len(rows["t_ms"]), len(packed["t_ms"])
-    evidence = 2 * (rows["action"] >= 0) + np.any([rows[name] > 0 for name in ticks.COOLDOWNS], axis=0)
+    cooling = np.any([rows[name] > 0 for name in ticks.COOLDOWNS], axis=0)
+    evidence = 8 * (rows["seen"] > 0) + 4 * (rows["action"] >= 0) + 2 * cooling + (rows["cooldown1"] >= 0)
     key = np.append(ticks.row_keys(rows["t_ms"], rows["unit"]), ticks.row_keys(packed["t_ms"], packed["unit"]))
     order = np.lexsort((np.append(-evidence, np.ones(others, int)), key))
     order = order[np.diff(key[order], prepend=-1) != 0]
@@ -30,7 +31,17 @@ def merged_rows(parts: list[Ticks]) -> Ticks:
         else:
             merged[name] = np.full(len(order), np.nan if values.dtype == np.float32 else -1, values.dtype)
             merged[name][is_hero] = values[order[is_hero]]
+    _keep_last_places(merged, is_hero)
     return merged
+
+
+def _keep_last_places(rows: Ticks, heroes: Array) -> None:
+    """A hero that no logged view sees stays where it was last seen, and at first at the map's centre."""
+    for unit in np.unique(rows["unit"][heroes[rows["seen"][heroes] == 0]]):
+        own = heroes[rows["unit"][heroes] == unit]
+        latest = np.maximum.accumulate(np.where(rows["seen"][own] > 0, np.arange(len(own)), 0))
+        for axis in "xy":
+            rows[axis][own] = np.nan_to_num(rows[axis][own[latest]])
 
 
 def observed(rows: Ticks) -> Ticks:
@@ -44,7 +55,7 @@ def observed(rows: Ticks) -> Ticks:
 
 
 def completed(match: Match, rows: Ticks) -> Match:
-    if not len(rows["t_ms"]):
+    if not rows["seen"].any():
         raise Rejected("bad_ticks", "no unit of the log has a position")
     hero_rows = np.flatnonzero(rows["kind"] == ticks.HERO)
     own = {player.unit: hero_rows[rows["unit"][hero_rows] == player.unit] for player in match.players}

@@ -1,7 +1,8 @@
 """One logged step, with its camps' views merged into a row for each unit."""
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from math import cos, nan, radians, sin
 from typing import Any
 
@@ -10,7 +11,8 @@ from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.ingest.sources.record import Wrapped
 from kingmaker.pipelines.match import ticks
 
-from .messages import DECODER, Actor, Argument, CampView, Command, FrameState, Hero
+from .messages import DECODER, Actor, Argument, CampView, Command, FrameState, Hero, Slot
+from .spans import State
 
 UNIT_COLUMNS = ("unit", "kind", "team", "x", "y", "hp", "max_hp", "seen")
 COMMAND_COLUMNS = ("action", "target", "aim_x", "aim_y", "aim_kind")
@@ -22,6 +24,7 @@ NO_COMMAND = (-1, -1, nan, nan, -1)
 
 _UNSEEN = 100_000
 _AIM_LENGTH = 1000
+_UNKNOWN = (nan,) * len(ticks.ATTRIBUTES + ticks.COOLDOWNS)
 _UNLEARNED_MS = 60_000  # the cooldown given to a skill not yet learned, where it has no maximum
 _TEAMS = {1: 0, 2: 1, "PLAYERCAMP_1": 0, "PLAYERCAMP_2": 1}
 _BUILDING = (2, "ACTOR_ORGAN", "ACTOR_TYPE_ORGAN")
@@ -72,23 +75,42 @@ class Step:
 
     @property
     def checksum(self) -> int:
-        return zlib.crc32(repr((self.frame, sorted(row[:7] for row in self.heroes.values()))).encode())
+        return zlib.crc32(repr((self.frame, sorted(row[:7] for row in self.heroes.values() if row[7]))).encode())
+
+    @property
+    def state(self) -> State:
+        rows = [self.heroes[unit] for unit in sorted(self.heroes)]
+        return tuple((row[9], row[3], row[4]) for row in rows)
+
+    def with_view(self, other: "Step") -> "Step":
+        """This step and the same frame from the other camp, as far as an episode's id and result need them."""
+        return replace(
+            self,
+            terminated=self.terminated or other.terminated,
+            winner=other.winner if self.winner is None else self.winner,
+            heroes=self.heroes | {unit: row for unit, row in other.heroes.items() if row[7]},
+        )
 
 
 def read(document: bytes, path: str) -> Step:
-    line = DECODER.decode(document)
-    views: list[tuple[str, CampView]] = sorted(line.observation.items()) if line.observation else [("", line)]
-    states = [(key, view, view.frame_state or view) for key, view in views]
-    first = states[0][2]
-    frame = first.frameNo if first.frame_no is None else first.frame_no
-    if frame is None or first.hero_states is None:
+    decoded = DECODER.decode(document)
+    parts = list(_parts(CampView(observation=decoded) if isinstance(decoded, list) else decoded, None))
+    views = [(camp, state) for camp, part in parts if (state := part.frame_state or part).hero_states is not None]
+    frames = {state.frameNo if state.frame_no is None else state.frame_no for _, state in views}
+    if len(frames) != 1 or (frame := frames.pop()) is None:
         raise Wrapped
-    env_id = next((str(view.env_id) for view in (line, *dict(views).values()) if view.env_id is not None), None)
-    terminated = bool(line.terminated or any(view.terminated for _, view in views))
-    step = Step(frame, line.game, env_id, line.frame_ms, terminated, None, {}, {}, {}, set())
+    env_id, game, frame_ms = (
+        next((value for _, part in parts if (value := getattr(part, name)) not in (None, "")), None)
+        for name in ("env_id", "game", "frame_ms")
+    )
+    # A `win` of 0 also stands for a draw, or a game in progress. One beside two views does not say whose it is.
+    only_camp = views[0][0] if len(views) == 1 else None
+    winners = {only_camp if camp is None else camp for camp, part in parts if part.win == 1} - {None}
+    terminated, winner = any(part.terminated for _, part in parts), winners.pop() if len(winners) == 1 else None
+    env_id = None if env_id is None else str(env_id)
+    step = Step(frame, game or "hok", env_id, frame_ms, terminated, winner, {}, {}, {}, set())
     best: dict[int, tuple[int, Hero]] = {}
-    for key, _, state in states:
-        camp = {"0": 0, "1": 1}.get(key)
+    for camp, state in views:
         if len(state.hero_states or ()) + len(state.npc_states) + len(state.bullets) > limits.UNITS_PER_TICK:
             raise Rejected("over_limit", f"a frame has more than {limits.UNITS_PER_TICK} units")
         for hero in state.hero_states or ():
@@ -98,22 +120,29 @@ def read(document: bytes, path: str) -> Step:
                 raise Rejected("bad_line_up", f"hero {body.config_id} is in camp {body.camp!r}, not 1 or 2")
             step.line_up[body.runtime_id] = (team, body.config_id)
             # Only a hero's own camp sees its commands and cooldowns, and always its place.
-            own = 2 * bool(hero.real_cmd) + (team == camp)
-            if body.location and body.location.x < _UNSEEN and own > best.get(body.runtime_id, (-1,))[0]:
+            placed = body.location is not None and body.location.x < _UNSEEN
+            own = 8 * placed + 4 * bool(hero.real_cmd) + 2 * bool(_known_slots(hero)) + (team == camp)
+            if own > best.get(body.runtime_id, (-1,))[0]:
                 best[body.runtime_id] = (own, hero)
         _add_others(step, state, camp)
     step.heroes = {unit: _hero_row(hero) for unit, (_, hero) in best.items()}
-    if terminated:
-        step.winner = _winner(line, views)
     return step
 
 
-def _winner(line: CampView, views: list[tuple[str, CampView]]) -> int | None:
-    """A `win` of 0 also stands for a draw. One outside the views does not say whose it is, so buildings decide."""
-    winners = [int(key) for key, view in views if view.win == 1 and key in ("0", "1")]
-    if not winners and line.win == 1 and len(views) == 1 and views[0][0] in ("0", "1"):
-        return int(views[0][0])
-    return winners[0] if len(winners) == 1 else None
+def _parts(part: CampView, camp: int | None) -> Iterator[tuple[int | None, CampView]]:
+    """It and all within it, each with the camp that it names, else the one that its place among the views implies."""
+    camp = _TEAMS.get(part.camp or part.player_camp or 0, camp)
+    yield camp, part
+    listed = part.observation[:2] if isinstance(part.observation, list) else ()
+    for place, inner in ((0, part.first), (1, part.second), (camp, part.observation), *enumerate(listed)):
+        if isinstance(inner, CampView):
+            yield from _parts(inner, place)
+
+
+def _known_slots(hero: Hero) -> list[Slot]:
+    """An enemy's slots all have level 0, which one's own basic attack never has."""
+    slots = hero.skill_state.slot_states if hero.skill_state else []
+    return [] if slots and slots[0].level == 0 and _SLOTS.get(slots[0].slot_type) == ticks.ATTACK else slots
 
 
 def _unit_row(actor: Actor, kind: int) -> tuple[Any, ...] | None:
@@ -128,9 +157,8 @@ def _unit_row(actor: Actor, kind: int) -> tuple[Any, ...] | None:
 def _hero_row(hero: Hero) -> tuple[Any, ...]:
     body = hero.actor_state or hero
     row = _unit_row(body, ticks.HERO)
-    assert row is not None
     cooldowns = [nan] * len(ticks.COOLDOWNS)
-    for slot in hero.skill_state.slot_states if hero.skill_state else ():
+    for slot in _known_slots(hero):
         if (index := _COOLDOWNS.get(slot.slot_type)) is not None:
             cooldowns[index] = (slot.cooldown_max or _UNLEARNED_MS) if slot.level == 0 else slot.cooldown
     if hero.actor_state:
@@ -139,10 +167,13 @@ def _hero_row(hero: Hero) -> tuple[Any, ...]:
     else:
         counters = (hero.money_cnt, hero.kill_cnt, hero.dead_cnt, hero.assist_cnt)
         damage = (hero.total_hurt_to_hero, hero.total_be_hurt_by_hero)
+    if row is None:  # out of sight, its health and counters stay live, while its speed, mana and buffs read 0
+        row = body.runtime_id, ticks.HERO, _TEAMS[body.camp], nan, nan, body.hp, body.max_hp, 0
+        return *row, hero.level, *counters, *damage, *_UNKNOWN, *NO_COMMAND
     values, buffs = body.values or hero, body.buff_state or hero.buff_state
     order = NO_COMMAND
     for command in hero.real_cmd:  # of several in one step, a skill outranks an attack, and that a move
-        if (other := _command(command, row[3], row[4]))[0] > order[0]:
+        if (other := _command(command, row[3], row[4], body.attack_target))[0] > order[0]:
             order = other
     return (
         *row, hero.level, *counters, *damage,
@@ -152,7 +183,7 @@ def _hero_row(hero: Hero) -> tuple[Any, ...]:
     )  # fmt: skip
 
 
-def _command(command: Command, x: float, y: float) -> tuple[Any, ...]:
+def _command(command: Command, x: float, y: float, attack_target: int) -> tuple[Any, ...]:
     """COMMAND_COLUMNS. Every sub-message is present and zero-filled, so only the type says which to read."""
     name = _COMMANDS.get(command.command_type)
     if name is None:
@@ -161,7 +192,7 @@ def _command(command: Command, x: float, y: float) -> tuple[Any, ...]:
         return ticks.ACTIONS.index(name), *NO_COMMAND[1:]
     argument = getattr(command, name) or Argument()
     action = _SLOTS[0] if name.startswith("attack") else _SLOTS.get(argument.slotType, -1)
-    target = argument.actorID or -1
+    target = argument.actorID or (attack_target if name == "attack_common" else 0) or -1
     if name in ("dir_skill", "charge_skill"):
         angle = radians(argument.degree)  # clockwise from +x
         return action, target, x + _AIM_LENGTH * cos(angle), y - _AIM_LENGTH * sin(angle), 0

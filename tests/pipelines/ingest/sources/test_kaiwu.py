@@ -7,7 +7,7 @@ from kingmaker.pipelines.ingest.sources.kaiwu import state_ticks
 from kingmaker.pipelines.ingest.sources.record import encode
 from kingmaker.pipelines.match import ticks
 from tests import dumps, kaiwu_logs
-from tests.reading import only_match, outcome, parse
+from tests.reading import by_time, only_match, outcome, parse
 
 
 def rows_of(match, unit):
@@ -61,8 +61,64 @@ def test_the_nested_dialect_gives_the_same_match(match):
 def test_one_bare_view_says_nothing_of_the_enemy_s_commands_or_cooldowns(match):
     bare = only_match([kaiwu_logs.state(step, 1) for step in range(kaiwu_logs.STEPS)])
     enemy = rows_of(bare, 11)
-    assert (enemy[0]["t_ms"], {row["action"] for row in enemy}, enemy[0]["cooldown1"]) == (4 * 198, {None}, None)
+    assert {(row["action"], row["cooldown1"]) for row in enemy} == {(None, None)}
     assert (rows_of(bare, 1), bare.winner) == (rows_of(match, 1), 0)
+
+
+EMPTY = {"camp": 0, "player_camp": None, "frame_state": {}}
+SHAPES = {
+    "under observation": lambda line: {"terminated": line["terminated"], "observation": {k: line[k] for k in "01"}},
+    "a list": lambda line: [line["0"], line["1"]],
+    "a list under observation": lambda line: {"observation": [line["0"], line["1"]]},
+    "sides switched": lambda line: {"0": line["1"], "1": line["0"]},
+    "with the agent's features": lambda line: {k: line[k] | {"observation": [0.5, 1]} for k in "01"},
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_way_of_keeping_the_views_gives_the_same_match(shape, match, tmp_path):
+    lines = list(map(SHAPES[shape], kaiwu_logs.log()))
+    for number, line in enumerate(lines):
+        dumps.save(tmp_path / "frames" / f"frame_{number}.json", line)
+    expected = ([encode(match)], [])
+    assert outcome(dumps.save(tmp_path / "log.jsonl", lines)) == outcome(tmp_path / "frames") == expected
+    assert state_ticks(json.dumps(lines[7]).encode())["cooldown1"][:2].tolist() == [100, 100]
+
+
+@pytest.mark.parametrize("shape", [lambda line: line, *SHAPES.values()])
+def test_the_result_outlasts_an_empty_first_view(shape, tmp_path):
+    lines = [line | {"0": EMPTY} for line in kaiwu_logs.log(size=3)]
+    lines[-1]["1"]["win"] = 1
+    (found,), rejects = read_matches([dumps.save(tmp_path / "log.jsonl", list(map(shape, lines)))])
+    assert (found.winner, found.finished, rejects) == (1, True, [])
+
+
+def test_an_unseen_enemy_keeps_earning_and_only_its_place_is_unknown():
+    lines = [line | {"1": EMPTY, "frame_ms": 500} for line in kaiwu_logs.log()]
+    for step, line in enumerate(lines):
+        if step > 4:
+            line["0"]["frame_state"]["hero_states"][1]["location"] = {"x": 100_000, "z": 100_000}
+    found = only_match(lines)
+    rows = by_time(found)
+    assert {(row["gold_lead"], row["gold_age_s"]) for row in rows.values()} == {(0, 0)}
+    assert (rows[90]["red_1_x"], rows[90]["red_deaths"], found.players[1].gold) == (11_000, 1, 690)
+    assert [(event.t_ms, event.victim) for event in found.events if event.kind == "kill"] == [(30_000, 11)]
+    assert [row["visible_to_blue"] for row in rows_of(found, 11)] == [step == 4 for step in range(kaiwu_logs.STEPS)]
+
+
+@pytest.mark.parametrize("cuts", [(25,), (3, 30), (10, 39)])
+def test_rotated_logs_give_the_same_matches_as_whole_ones(cuts, tmp_path):
+    """Each step is 6 s, so the opening ends at the twentieth. The two episodes are cut at the same frames."""
+    episodes = [[line | {"frame_ms": 1000} for line in kaiwu_logs.log(seed=seed)] for seed in (0, 1)]
+    lines, ends = [*episodes[0], *episodes[1]], [*cuts, *(cut + kaiwu_logs.STEPS for cut in cuts)]
+    for number, (start, end) in enumerate(zip([0, *ends], [*ends, None], strict=True)):
+        dumps.save(tmp_path / "rotated" / f"log.{9 - number}.jsonl", lines[start:end])
+    assert outcome(tmp_path / "rotated") == outcome(dumps.save(tmp_path / "whole.jsonl", lines))
+
+
+def test_the_tails_of_two_episodes_are_never_merged():
+    tails = [[line | {"frame_ms": 1000} for line in kaiwu_logs.log(seed=seed)[25:]] for seed in (0, 1)]
+    assert len(parse(*tails)[0]) == 2
 
 
 def test_bare_views_in_turn_are_merged(match):
@@ -78,7 +134,7 @@ def test_larger_modes_have_longer_frames_and_outlast_a_tower(size):
 
 def test_the_winner_can_come_from_the_wrapper():
     lines = kaiwu_logs.log(size=3)
-    views = lines[-1]["observation"]
+    views = lines[-1]
     views["0"]["win"], views["1"]["win"] = 0, 1
     assert only_match(lines).winner == 1
 
