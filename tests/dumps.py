@@ -169,7 +169,7 @@ def opendota(number=1, minutes=10):
             {"time": 200, "type": "building_kill", "key": "npc_dota_goodguys_tower1_mid"},
             {"time": 250, "type": "CHAT_MESSAGE_ROSHAN_KILL", "team": 2},
             {"time": 400, "type": "building_kill", "key": "npc_dota_badguys_melee_rax_mid"},
-            {"time": end, "type": "building_kill", "key": "npc_dota_badguys_fort"},
+            {"time": end, "type": "building_kill", "key": f"npc_dota_{('good', 'bad')[number % 2]}guys_fort"},
         ],
     }
 
@@ -209,7 +209,7 @@ def camp(number=1):
             taken(2, 13, 2, 1, 200_000),
             taken(1, 9, 0, 2, 125_000),
             taken(1, 10, 1, 1, 40_000),
-            taken(2, 20, 2, 1, 400_000),
+            taken(2, 20, 2, 1, 400_000) if number % 2 else taken(2, 10, 1, 2, 400_000),
         ],
         "reportData": {
             "playerPosInfo": [

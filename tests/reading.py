@@ -45,7 +45,7 @@ def plain(lake, table):
 def ordered(table):
     keys = [
         name
-        for name in ("set", "game", "match_id", "t_s", "t_ms", "unit", "path", "reason")
+        for name in ("set", "game", "match_id", "t_s", "t_ms", "draft_order", "kind", "team", "unit", "path", "reason")
         if name in table.column_names
     ]
     return table.select(sorted(table.column_names)).sort_by([(key, "ascending") for key in keys])

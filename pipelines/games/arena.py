@@ -1,7 +1,7 @@
 """Kingmaker's own simulated game, on Honor of Kings' map."""
 
 from kingmaker.pipelines.games import hok
-from kingmaker.pipelines.games.game import Game
+from kingmaker.pipelines.games.game import Game, Position
 
 # Four heroes to a role, numbered from 1 in this order.
 ROLES = {
@@ -31,6 +31,7 @@ GAME = Game(
     objectives=("dragon",),
     typical_s=850,
     gold_per_s=47,
+    positions=dict.fromkeys(ROLES, Position((20, 20, 20))),
     mirrored_in_river=False,
     heroes=dict(enumerate((names for role in ROLES.values() for names in role), start=1)),
     bushes=_discs((-42, 33, 3), (-11, 3, 2.5), (-30, 20, 3)),

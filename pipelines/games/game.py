@@ -1,10 +1,16 @@
 """The description of one game."""
 
 import csv
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import resources
+from typing import Any, NamedTuple
 
 from kingmaker.pipelines.match.model import Array
+
+
+class Position(NamedTuple):
+    shares: tuple[float, float, float]  # of the team's gold, damage and damage taken: means of real matches, in percent
+    lanes: tuple[str, ...] = ()  # the roles, besides its own name, under which sources list it
 
 
 @dataclass(frozen=True)
@@ -21,12 +27,18 @@ class Game:
     # Medians of real matches: the length, and what a team earns each second. The joint model's units come from them.
     typical_s: float
     gold_per_s: float
+    positions: dict[str, Position]
+    mirrored_across_x: bool = False  # a map of one lane along x, where red is blue with x negated
+    modes: dict[str, dict[str, Any]] = field(default_factory=dict)  # the fields that differ on a mode's own map
     varieties: tuple[str, ...] = ()  # of objectives, which are also counted apart
     # Hero id to (English, Chinese) name, where known.
     heroes: dict[int, tuple[str | None, str | None]] = field(default_factory=dict)
     # Discs as (x, y, radius), where the map is known.
     bushes: tuple[tuple[float, float, float], ...] = ()
     walls: tuple[tuple[float, float, float], ...] = ()
+
+    def in_mode(self, mode: str) -> "Game":
+        return replace(self, **self.modes[mode]) if mode in self.modes else self
 
     @property
     def side(self) -> float:
@@ -40,6 +52,8 @@ class Game:
     def mirror(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Red's places as blue would have them, and back again."""
         twice_centre = self.low + self.high
+        if self.mirrored_across_x:
+            return twice_centre - x, y
         if self.mirrored_in_river:
             return twice_centre - y, twice_centre - x
         return twice_centre - x, twice_centre - y

@@ -1,6 +1,6 @@
 """Honor of Kings."""
 
-from kingmaker.pipelines.games.game import Game, hero_table
+from kingmaker.pipelines.games.game import Game, Position, hero_table
 
 HALF_SIDE = 56_500
 CAMP_GRID = HALF_SIDE / 54  # engine units in one step of the Camp app's ±54 grid
@@ -23,6 +23,14 @@ GAME = Game(
     objectives=("overlord", "tyrant", "shadow_tyrant", "prophet", "shadow_overlord", "storm_dragon"),
     typical_s=1046,
     gold_per_s=49,
+    positions={
+        "clash": Position((19.5, 16, 26)),
+        "jungle": Position((23, 17.5, 20)),
+        "middle": Position((19, 29.5, 13)),
+        "farm": Position((24.5, 28, 16)),
+        "roam": Position((14, 9, 25)),
+    },
+    modes={"3v3": {"low": -70_000, "high": 70_000, "mirrored_across_x": True}},
     mirrored_in_river=False,
     heroes=HEROES,
 )

@@ -1,5 +1,6 @@
 """One match from all the records that share its id: parts are joined, and the richer of two records wins."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -7,13 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from msgspec.structs import replace
+import numpy as np
+from msgspec.structs import astuple, replace
 
 from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.ingest.merging import merged
 from kingmaker.pipelines.ingest.pairing import RecordKey
-from kingmaker.pipelines.ingest.sources import SOURCES, tick_dump
+from kingmaker.pipelines.ingest.reconciliation import SILENCE_MS, reconciled
+from kingmaker.pipelines.ingest.sources import SOURCES, kpl, tick_dump
 from kingmaker.pipelines.ingest.sources.record import BODY, HEADER, PIECE, Record, digest, encode
 from kingmaker.pipelines.ingest.timelines import reader as timelines
 from kingmaker.pipelines.match import contract
@@ -44,7 +47,7 @@ def assemble(group: Sequence[Candidate]) -> Match | None:
     candidates = []
     for records in grouped(group, lambda found: found.label.source).values():
         try:
-            candidates.append((contract.checked(_joined(records)), records))
+            candidates.append((contract.checked(reconciled(_joined(records))), records))
         except Rejected as error:
             _leave_out(records, error)
     if not candidates:
@@ -71,7 +74,7 @@ def _joined(records: list[Candidate]) -> Match:
     if best.record.refusal:
         raise Rejected(*best.record.refusal)
     for found in heads[1:]:
-        if not _same_line_up(best.record.match, found.record.match):
+        if not _same_line_up(best.record.match, found.record.match) and not _drafting(found.record.match):
             found.reject = _conflict(best)
     if any(found.reject for found in heads):
         for body in bodies:
@@ -89,19 +92,35 @@ def _joined(records: list[Candidate]) -> Match:
     source = SOURCES.get(best.record.match.source, timelines)
     if best.record.part == PIECE or (best.record.part == HEADER and (bodies or source is tick_dump)):
         return replace(source.join([found.record.match for found in parts]), match_id=match_id)
-    return best.record.match
+    return replace(best.record.match, match_id=match_id)
 
 
 def _richness(match: Match) -> tuple[Any, ...]:
-    rows = sum(len(values) for values in (match.ticks or {}).values())
-    observations = sum(values.size for each in match.series for values in each.values.values()) + len(match.events)
+    """How much a record holds, by measures that correcting a value does not change."""
     result = (match.winner is not None, match.finished)
-    return len(match.players), *result, DEPTHS.index(match.depth), rows, match.duration_ms or 0, observations
+    rows = sum(len(values) for values in (match.ticks or {}).values())
+    observed_ms = max((int(each.t_ms[-1]) for each in match.series if len(each.t_ms)), default=0)
+    whole = match.finished and (not match.series or observed_ms >= (match.duration_ms or math.inf) - SILENCE_MS)
+    reach = math.inf if whole else observed_ms if match.finished else match.duration_ms or 0
+    kinds = len(match.logged) + bool(match.draft) + bool(match.events)
+    kinds += sum(
+        (~np.isnan(values)).any(0).sum() for each in match.series for values in each.values.values() if len(values)
+    )
+    box_scores = sum(value is not None for player in match.players for value in astuple(player))
+    return len(match.players), *result, DEPTHS.index(match.depth), rows, reach, kinds, box_scores
 
 
 def _precedence(found: Candidate) -> tuple[Any, ...]:
-    """Of equally rich records, a file's later content wins. After that any fixed order will do."""
-    return _richness(found.record.match), found.label.revision, found.content, found.label.path
+    """Of equally rich records, the one read later wins. After that any fixed order will do."""
+    label, match = found.label, found.record.match
+    if _drafting(match):
+        return False, len(match.players), label.run, label.path, label.place
+    return True, _richness(match), label.run, label.revision, len(match.events), found.content, label.path
+
+
+def _drafting(match: Match) -> bool:
+    """A poll from before the game began, when heroes can still be swapped."""
+    return match.source == kpl.NAME and not match.finished and not (match.series and match.duration_ms)
 
 
 def _same_line_up(first: Match, second: Match) -> bool:
@@ -129,7 +148,7 @@ def _conflict(kept: Candidate) -> Rejected:
 def _duplicates(records: list[Candidate]) -> None:
     for found in records[1:]:
         if found.label.path != records[0].label.path:
-            found.reject = Rejected("duplicate", f"{records[0].label.path} holds as much or more; nothing to do")
+            found.reject = Rejected("duplicate", f"{records[0].label.path} holds as much or more, and was kept")
 
 
 def _leave_out(records: list[Candidate], reject: Rejected) -> None:

@@ -12,7 +12,7 @@ from kingmaker.pipelines.base import limits
 from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.ingest.files import unpacking
 from kingmaker.pipelines.ingest.files.listing import RawFile
-from kingmaker.pipelines.ingest.sources import SOURCES, kaiwu, tick_dump
+from kingmaker.pipelines.ingest.sources import SOURCES, kaiwu, riot, tick_dump
 from kingmaker.pipelines.ingest.sources.record import Record, Wrapped
 from kingmaker.pipelines.ingest.timelines import reader as timelines
 from kingmaker.pipelines.ingest.timelines.config import NO_SETTINGS, TableConfig
@@ -20,6 +20,9 @@ from kingmaker.pipelines.ingest.timelines.files import starts_json_rows
 
 _OWNERS = {key.encode(): source for source in SOURCES.values() for key in source.KEYS}
 _KEY = re.compile(rb'"(%b)"\s*:' % b"|".join(_OWNERS))
+_QUOTED_KEY = re.compile(rb"""(?:\\"|')(?:%b)(?:\\"|')\s*:""" % b"|".join(_OWNERS))
+_MONGO_NUMBER = re.compile(rb'\{\s*"\$number(?:Long|Int|Double|Decimal)"\s*:\s*"(-?\d[\d.eE+-]*)"\s*\}')
+_AS_SENT = "save the response as the service sent it: in Python with json.dump, from MongoDB with mongoexport"
 _ERROR = re.compile(rb'"(error|errorCode|status_code|code|returnCode)"\s*:')
 _ERROR_BYTES = 4096
 _LINES = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
@@ -57,6 +60,8 @@ def stream_records(stream: io.BufferedReader, path: str, tables: TableConfig = N
 
 
 def _parsed(stream: io.BufferedReader, path: str, tables: TableConfig) -> Iterator[Any]:
+    if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell's `>` writes
+        stream = io.BufferedReader(io.BytesIO(unpacking.whole(stream).decode("utf-16", "replace").encode()))
     head, as_lines = stream.peek(8192)[:8192], _LINES.search(path)
     is_json = as_lines or head.removeprefix(codecs.BOM_UTF8).lstrip()[:1] in b"{["
     if not is_json or starts_json_rows(head, tables):
@@ -87,8 +92,8 @@ def _table(data: bytes, path: str, tables: TableConfig) -> list[Any]:
         return found if isinstance(found, list) else [found]
     if data.startswith(b"PAR1"):
         return [_guarded(tick_dump.read_rows, data, path)]
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise Rejected("unknown_format", "the text is UTF-16; save it as UTF-8")
+    if _QUOTED_KEY.search(data[:8192]):
+        return [_no_match(data[:8192])]
     raise Rejected("unknown_format", "not JSON, a timeline table, Parquet or an archive; move it out of the input")
 
 
@@ -108,7 +113,7 @@ def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
 def text_contents(text: bytes, path: str) -> Iterator[Any]:
     """One document, or several end to end as `curl >>` and `jq` leave them, with Python's NaN taken for null."""
     for found in _document(text, path):
-        if isinstance(found, Rejected) and found.reason == "bad_json":
+        if _is(found, "bad_json"):
             documents = _guarded(lambda data, _: _SEQUENCE.decode_lines(_NOT_FINITE.sub(b"null", data)), text, path)
             if not isinstance(documents, Rejected):
                 for document in documents:
@@ -123,8 +128,11 @@ def _document(document: bytes, path: str, depth: int = 0) -> Iterator[Any]:
     found = None
     if key and document.startswith(b"{"):
         found = _guarded(_OWNERS[key[1]].read, document, path)
-        if found is not None and not (isinstance(found, Rejected) and found.reason == "bad_document"):
-            yield found
+        if found is not None and not _is(found, "bad_document"):
+            yield from found if isinstance(found, list) else (found,)
+            return
+        if found and (plain := _MONGO_NUMBER.sub(rb"\1", document)) != document:
+            yield from _document(plain, path, depth)
             return
     if key and depth >= limits.WRAPPER_NESTING:
         yield Rejected("over_limit", f"the match lies over {limits.WRAPPER_NESTING} levels deep; save it on its own")
@@ -132,22 +140,30 @@ def _document(document: bytes, path: str, depth: int = 0) -> Iterator[Any]:
     children = _guarded(lambda data, _: _CHILDREN.decode(data), document, path)
     if isinstance(children, Rejected):
         yield children
-    elif key and isinstance(children, list):
-        for child in children:
-            yield from _document(bytes(child), path, depth + 1)
+        return
+    inside = [
+        each
+        for child in (() if not key else children if isinstance(children, list) else children.values())
+        if isinstance(children, list) or _KEY.search(child)
+        for each in _document(bytes(child), path, depth + 1)
+    ]
+    if isinstance(children, dict) or any(isinstance(each, kaiwu.Step) for each in inside):  # one view may be empty
+        inside = [each for each in inside if not (_is(each, "not_a_match") or (found and _is(each, "over_limit")))]
+    if any(not isinstance(each, Rejected) for each in inside) or (inside and found is None):
+        yield from riot.bound(inside)
     else:
-        inside = [
-            each
-            for child in (children.values() if key else ())
-            if _KEY.search(child)
-            for each in _document(bytes(child), path, depth + 1)
-            if not (isinstance(each, Rejected) and each.reason == "not_a_match")
-        ]
-        usable = any(not isinstance(each, Rejected) for each in inside)
-        yield from inside if usable or (inside and found is None) else [found or _no_match(document)]
+        # Another service's document can use a source's key deep inside. Only the source's own are called faulty.
+        ours = inside or any(name.encode() in _OWNERS for name in children if isinstance(name, str))
+        yield found if found and ours else _no_match(document)
+
+
+def _is(found: Any, reason: str) -> bool:
+    return isinstance(found, Rejected) and found.reason == reason
 
 
 def _no_match(document: bytes) -> Rejected:
+    if _QUOTED_KEY.search(document):
+        return Rejected("bad_json", f"the match is saved as text within text; {_AS_SENT}")
     if len(document) < _ERROR_BYTES and _ERROR.search(document):
         return Rejected("error_body", "this is the service's error message, not a match; download the match again")
     return Rejected("not_a_match", "JSON, but no match in a known format; move it out of the input")
@@ -163,10 +179,13 @@ def _guarded(read: Any, data: bytes, path: str) -> Any:
     except RecursionError:
         return Rejected("over_limit", "the JSON is nested too deeply to be a match; move it out of the input")
     except msgspec.ValidationError as error:
-        return Rejected("bad_document", f"{error}; mend that field or download the match again")
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        return Rejected("bad_json", f"{error}; the file is cut short, damaged or not UTF-8: download it again")
+        return Rejected("bad_document", f"{error}; mend that field, or {_AS_SENT}")
+    except UnicodeDecodeError as error:
+        return Rejected("bad_json", f"{error}; save the file as UTF-8")
+    except msgspec.DecodeError as error:
+        cut_short = "truncated" in str(error) or not data.rstrip().endswith((b"}", b"]"))
+        return Rejected("bad_json", f"{error}; {'it is cut short: download it again' if cut_short else _AS_SENT}")
     except MemoryError:
         raise
     except Exception as error:  # one odd file among millions must not stop the job
-        return Rejected("bad_document", f"{type(error).__name__}: {error}; check the file or download it again")
+        return Rejected("bad_document", f"{type(error).__name__}: {error}; {_AS_SENT}")

@@ -15,16 +15,20 @@ class RecordKey(msgspec.Struct, kw_only=True, gc=False):
 
     path: str
     revision: int = 0  # how many times the file had changed before this was read from it
+    run: int = 0  # the lake's run that read it
+    place: int = 0  # among its file's records
     source: str | None = None
     part: str | None = None
     name: str | None = None
     signature: str | None = None
+    realm: str | None = None
     own_key: str | None = None  # `game/match_id`, where the record says so itself
     key: str | None = None  # as `pair` sets it; None for a half whose other half is unknown
 
     def describe(self, record: Record) -> None:
         match = record.match
         self.source, self.part, self.name, self.signature = match.source, record.part, record.name, record.signature
+        self.realm = record.realm
         self.key = self.own_key = f"{match.game}/{match.match_id}" if match.match_id else None
 
 
@@ -32,6 +36,9 @@ def pair(labels: Sequence[RecordKey]) -> None:
     """Set each label's `key`. The result does not depend on the labels' order."""
     for label in labels:
         label.key = label.own_key
+    for namesakes in grouped((label for label in labels if label.realm), lambda label: label.own_key).values():
+        for label in namesakes if len({label.realm for label in namesakes}) > 1 else ():
+            label.key = (label.own_key or "").replace("/", f"/{label.realm}_", 1)
     parts = [label for label in labels if label.source == kaiwu.NAME and (label.signature or "").startswith("[")]
     for stream in grouped(parts, lambda label: label.name).values():
         spans = [kaiwu.span_of(label.signature or "") for label in stream]
@@ -48,7 +55,7 @@ def pair(labels: Sequence[RecordKey]) -> None:
 
 def _pair_by_name(group: list[RecordKey]) -> None:
     """Names can repeat, so the nearest folders pair first, and a header that has its body takes no other."""
-    if len({label.own_key for label in group}) == 2 and any(
+    if len({label.own_key and label.key for label in group}) == 2 and any(
         label.own_key and label.own_key.partition("/")[2] == label.name for label in group
     ):
         _pair_if_certain(group)
@@ -68,7 +75,7 @@ def _neighbourhood(depth: int, by_revision: bool, label: RecordKey) -> Hashable:
 
 
 def _pair_if_certain(group: list[RecordKey]) -> None:
-    keys = {label.own_key for label in group if label.part == HEADER}
+    keys = {label.key for label in group if label.part == HEADER}
     if len(keys) == 1:
         for label in group:
             label.key = label.key or next(iter(keys))

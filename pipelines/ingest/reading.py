@@ -47,10 +47,9 @@ def matches_of(records: Iterable[tuple[str, Record | Rejected]]) -> tuple[list[M
         if isinstance(record, Rejected):
             rejects.append(Reject(path, record.match_id, record.reason, record.detail))
         else:
-            usable.append(Candidate(RecordKey(path=path), record))
+            usable.append(Candidate(RecordKey(path=path, place=len(usable)), record))
             usable[-1].label.describe(record)
-    for text in dict.fromkeys(f"{each.label.path}: {each.record.notice}" for each in usable if each.record.notice):
-        notice(text)
+    tell((each.label.path, each.record.notice) for each in usable)
     pair([found.label for found in usable])
     _pair_lone_halves(usable)
     groups = grouped((found for found in usable if found.label.key), lambda found: found.label.key)
@@ -60,6 +59,12 @@ def matches_of(records: Iterable[tuple[str, Record | Rejected]]) -> tuple[list[M
             match_id = (found.label.key or "").partition("/")[2] or None
             rejects.append(Reject(found.label.path, match_id, reject.reason, reject.detail))
     return matches, rejects
+
+
+def tell(notices: Iterable[tuple[str, str | None]]) -> None:
+    """Each of the readers' notices once, however many paths come with it."""
+    for text, given in grouped((each for each in dict.fromkeys(notices) if each[1]), lambda each: each[1]).items():
+        notice(f"{given[0][0]}{f' and {len(given) - 1:,} more' * (len(given) > 1)}: {text}")
 
 
 def _pair_lone_halves(usable: list[Candidate]) -> None:

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.base.paths import printable
-from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.ingest.files.listing import RawFile
+from kingmaker.pipelines.ingest.reading import tell
 from kingmaker.pipelines.ingest.timelines.config import TableConfig
 from kingmaker.pipelines.jobs import tasks
 from kingmaker.pipelines.jobs.runner import Runner, portions
@@ -69,8 +69,7 @@ class Stages:
             "Reading files", [partial(tasks.read, self.stage, batch, tables) for batch in batches]
         )
         entries = [entry for result in results for entry in result]
-        for text in dict.fromkeys(f"{each.path}: {each.detail}" for each in entries if each.detail and not each.reason):
-            notice(text)
+        tell((each.path, each.detail) for each in entries if not each.reason)
         touched, self._stale = self.catalog.add(entries, changed)
         again = {entry.file for entry in entries if entry.reason == "unreadable" and entry.path == entry.file}
         again |= {

@@ -20,6 +20,7 @@ from kingmaker.pipelines.lake.layout import CatalogEntry
 from kingmaker.pipelines.lake.manifest import SampleSet, TableFile
 from kingmaker.pipelines.lake.shards import ShardWriter, Staging
 from kingmaker.pipelines.match.model import Match
+from kingmaker.pipelines.tables.events import events_table
 from kingmaker.pipelines.tables.frames import frames
 from kingmaker.pipelines.tables.matches import matches_table, played_on, players_table
 from kingmaker.pipelines.tables.samples.class_counts import count_classes
@@ -30,6 +31,8 @@ from kingmaker.pipelines.tables.splits import split_of
 # Matches are held until either is reached, then turned into rows together.
 _BATCH_MATCHES = 256
 _BATCH_TICK_ROWS = 1_000_000
+
+_TABLES = {"matches": matches_table, "players": players_table, "events": events_table, "frames": frames}
 
 Groups = Sequence[list[CatalogEntry]]  # each match's records
 
@@ -59,7 +62,7 @@ def read(stage: Staging, files: Sequence[Unread], tables: TableConfig) -> list[C
         for unread, raw in zip(files, read_ahead([each.file for each in files]), strict=True):
             file, seen = printable(raw.path), set()
             for path, found in file_records(raw, tables):
-                entry = CatalogEntry(file=file, path=path, revision=unread.revision)
+                entry = CatalogEntry(file=file, path=path, revision=unread.revision, place=len(seen))
                 if isinstance(found, Rejected):
                     entry.match_id = found.match_id
                     entry.leave_out(found)
@@ -87,7 +90,7 @@ class Built:
 
 
 def build(stage: Staging, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SamplingConfig]) -> Built:
-    """One game's records into `matches`, `players`, `frames` and each sample set's class counts."""
+    """One game's records into `matches`, `players`, `events`, `frames` and each sample set's class counts."""
     writer, built = ShardWriter(stage, shard), Built([], [], [])
     batch: list[Match] = []
     tick_rows = 0
@@ -102,7 +105,7 @@ def build(stage: Staging, shard: str, groups: Groups, split: Splitter, sets: Map
             len(batch) >= _BATCH_MATCHES or tick_rows >= _BATCH_TICK_ROWS or len(built.usable) == len(groups)
         ):
             splits = [split(each) for each in batch]
-            for table, rows_of in (("matches", matches_table), ("players", players_table), ("frames", frames)):
+            for table, rows_of in _TABLES.items():
                 writer.write(table, rows_of(batch, splits), game=batch[0].game)
             batch, tick_rows = [], 0
     built.files = writer.close()

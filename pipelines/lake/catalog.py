@@ -79,8 +79,10 @@ class Catalog:
         while fresh:
             linked = [
                 entry
-                for column in ("name", "signature")
-                for entry in self.where(column, {getattr(each, column) for each in fresh})
+                for column in ("name", "signature", "own_key")
+                for entry in self.where(
+                    column, {getattr(each, column) for each in fresh if column != "own_key" or each.realm}
+                )
             ]
             fresh = [entry for entry in linked if id(entry) not in related]
             related |= {id(entry): entry for entry in fresh}

@@ -1,4 +1,4 @@
-"""The lake's folders: five public tables, and private ones that the tables derive from."""
+"""The lake's folders: six public tables, and private ones that the tables derive from."""
 
 import msgspec
 import pyarrow as pa
@@ -40,6 +40,7 @@ def _arrow_type(annotation: object) -> pa.DataType:
 SCHEMAS = {
     "matches": schemas.MATCHES,
     "players": schemas.PLAYERS,
+    "events": schemas.EVENTS,
     "frames": schemas.FRAMES,
     "samples": SAMPLES.insert(0, pa.field("set", pa.string())),
     "rejects": schemas.REJECTS,

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from kingmaker.pipelines.base.progress import text_table
 from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.pipelines.lake.layout import PUBLIC
 from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples.class_counts import counts_before
@@ -38,6 +39,13 @@ class RejectCount(msgspec.Struct):
     detail: str
 
 
+class RepairCount(msgspec.Struct):
+    source: str
+    repair: str
+    count: int
+    match_id: str
+
+
 class SetCounts(msgspec.Struct):
     """Scenes and actions map to the heroes' ticks before sampling, then the samples of each split."""
 
@@ -53,6 +61,7 @@ class Summary(msgspec.Struct):
     rows: dict[str, int]
     holdings: list[Holding]
     rejects: list[RejectCount]
+    repairs: list[RepairCount]
     sets: list[SetCounts]
     notices: list[str]
 
@@ -65,6 +74,9 @@ class Summary(msgspec.Struct):
         if self.rejects:
             examples = [(each.reason, each.count, f"{each.path}\n{each.detail}") for each in self.rejects]
             parts.append(text_table(examples, ["rejected as", "rows", "for example"]))
+        if self.repairs:
+            headers = ["source", "repaired", "matches", "for example"]
+            parts.append(text_table(map(msgspec.structs.astuple, self.repairs), headers))
         for each in self.sets:
             counts = [("scene", name, *row) for name, row in each.scenes.items()]
             counts += [("action", name, *row) for name, row in each.actions.items()]
@@ -76,13 +88,14 @@ class Summary(msgspec.Struct):
 def summarise(lake: Lake, headline: str, sets: Sequence[str] | None = None) -> Summary:
     manifest = lake.manifest
     names = sets or list(manifest.sets)
-    tables = ("matches", "players", "frames", "samples", "rejects")
-    rows = {table: sum(file.rows for file in manifest.files if file.table == table) for table in tables}
+    rows = {table: sum(file.rows for file in manifest.files if file.table == table) for table in PUBLIC}
     notices = list(dict.fromkeys(notice for name in names for notice in manifest.sets[name].rates.notices))
     for game, count in Counter(key.partition("/")[0] for key in manifest.moved).items():
         notices.append(f"{game}: so few matches would leave a split empty, so {count} changed split, in hash order")
     counts = [each for name in names for each in _set_counts(lake, name)]
-    return Summary(headline, manifest.fingerprint, rows, _holdings(lake), _rejects(lake), counts, notices)
+    return Summary(
+        headline, manifest.fingerprint, rows, _holdings(lake), _rejects(lake), _repairs(lake), counts, notices
+    )
 
 
 def _holdings(lake: Lake) -> list[Holding]:
@@ -103,6 +116,15 @@ def _rejects(lake: Lake) -> list[RejectCount]:
     totals = [([], "count_all"), ("path", "first"), ("detail", "first")]
     table = lake.dataset("rejects").to_table().group_by("reason", use_threads=False).aggregate(totals)
     return [RejectCount(*row.values()) for row in table.sort_by([("count_all", "descending")]).to_pylist()]
+
+
+def _repairs(lake: Lake) -> list[RepairCount]:
+    repaired = pc.list_value_length(pc.field("repairs")) > 0
+    matches = lake.dataset("matches").to_table(["source", "match_id", "repairs"], repaired).combine_chunks()
+    rows = matches.take(pc.list_parent_indices(matches["repairs"]))
+    rows = rows.append_column("repair", pc.list_flatten(matches["repairs"]))
+    table = rows.group_by(["source", "repair"]).aggregate([([], "count_all"), ("match_id", "min")])
+    return [RepairCount(*row) for row in sorted(tuple(row.values()) for row in table.to_pylist())]
 
 
 def _set_counts(lake: Lake, name: str) -> list[SetCounts]:

@@ -20,7 +20,8 @@ class Player(msgspec.Struct, kw_only=True):
     team: int
     hero: int
     hero_name: str | None = None
-    role: str | None = None
+    role: str | None = None  # or lane, as the source has it
+    position: str | None = None  # one of its game's five, where the source leaves no doubt
     rank: int | None = None  # higher is better, on the source's own scale
     rating: float | None = None  # only ever the source's own
     kills: int | None = None
@@ -46,6 +47,14 @@ class Event(msgspec.Struct, array_like=True, gc=False):
     killer: int | None = None
     victim: int | None = None
     variety: str | None = None  # of an objective
+    assists: tuple[int, ...] | None = None  # units
+
+
+class Ending(msgspec.Struct, array_like=True):
+    """When the log itself shows the match to have ended, and with whose win."""
+
+    t_ms: int
+    winner: int | None
 
 
 class Series(msgspec.Struct):
@@ -92,7 +101,10 @@ class Match(msgspec.Struct, kw_only=True):
     patch: str | None = None
     league: str | None = None
     team_names: tuple[str | None, str | None] = (None, None)
-    draft: list[Draft] = []
+    team_ids: tuple[str | None, str | None] = (None, None)  # the source's own, which outlast a change of name
+    series_id: str | None = None  # shared by the games of one best-of
+    series_game: int | None = None  # from 1
+    draft: list[Draft] = []  # in order
     players: list[Player] = []
     # Final counts by side that the source states itself: `kills`, `towers`, `gold` and objectives. Never a feature.
     totals: dict[str, tuple[int, int]] = {}
@@ -102,6 +114,8 @@ class Match(msgspec.Struct, kw_only=True):
     # `hero_kills` and `hero_deaths` where kills name their killer and victim. Others count from their first event.
     logged: tuple[str, ...] = ()
     ticks: Ticks | None = None
+    ending: Ending | None = None
+    repairs: tuple[str, ...] = ()  # what the source contradicted itself on
 
     @property
     def depth(self) -> str:

@@ -1,5 +1,6 @@
 """The `matches` and `players` tables."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.ingest.reconciliation import box_score_total, counted_as
 from kingmaker.pipelines.match import box_scores
-from kingmaker.pipelines.match.model import SIDES, TEAM_SIZES, Match
+from kingmaker.pipelines.match.model import SIDES, Array, Match, Player
 from kingmaker.pipelines.tables import schemas
+from kingmaker.pipelines.tables.positions import positions
 
 
 def played_on(match: Match) -> date | None:
@@ -32,46 +36,64 @@ def matches_table(matches: Sequence[Match], splits: Sequence[str | None] | None 
             "date": played_on(match),
             "patch": match.patch,
             "league": match.league,
+            "series_id": match.series_id,
+            "series_game": match.series_game,
+            "repairs": match.repairs,
         }
+        for name, (blue, red) in _totals(match).items():
+            row[f"blue_{name}"], row[f"red_{name}"] = blue, red
         for team, side in enumerate(SIDES):
             players = [player for player in match.players if player.team == team]
             picks, bans = (
                 [d.hero for d in match.draft if d.team == team and d.picked == kind] for kind in (True, False)
             )
             row[f"{side}_team"] = match.team_names[team]
+            row[f"{side}_team_id"] = match.team_ids[team]
             row[f"{side}_picks"] = picks or [player.hero for player in players] or None
             row[f"{side}_bans"] = bans or None
-            for name in schemas.LEADS:
-                row[f"{side}_{name}"] = _total(match, name, team, players)
         rows.append(row)
     return pa.Table.from_pylist(rows, schemas.MATCHES)
 
 
-def _total(match: Match, name: str, team: int, players: list[Any]) -> int | None:
-    """The source's own total, else the box score's, else the events'."""
-    if name in match.totals:
-        return match.totals[name][team]
-    amounts = [getattr(player, name, None) for player in players]
-    if len(amounts) == TEAM_SIZES[match.mode] and None not in amounts:
-        return int(sum(amounts))  # type: ignore[arg-type]
-    if name in match.logged:
-        return sum(event.kind == name[:-1] and event.team == team for event in match.events)
-    return None
+def _totals(match: Match) -> dict[str, tuple[int, int]]:
+    """The source's own, else the box score's, else those of a log that runs to the end."""
+    totals = dict(match.totals)
+    for name in ("gold", "kills"):
+        if name not in totals and (total := box_score_total(match, name)):
+            totals[name] = total
+    names = {"kills", "towers", *GAMES[match.game].objectives}.intersection(match.logged) - totals.keys()
+    if names and match.recorded_ms is None:
+        counts = Counter((counted_as(event), event.team) for event in match.events)
+        totals |= {name: (counts[name, 0], counts[name, 1]) for name in names}
+    return totals
+
+
+def match_columns(matches: Sequence[Match], splits: Sequence[str | None] | None, owner: Array) -> dict[str, pa.Array]:
+    """The columns that say which match a row is of. `owner` is each row's place in `matches`."""
+    values = {name: [getattr(match, name) for match in matches] for name in ("game", "mode", "match_id")}
+    values["split"] = list(splits or [None] * len(matches))
+    return {name: pa.array(each, pa.string()).take(owner) for name, each in values.items()}
 
 
 def players_table(matches: Sequence[Match], splits: Sequence[str | None] | None = None) -> pa.Table:
     players = [player for match in matches for player in match.players]
     owner = np.repeat(np.arange(len(matches)), [len(match.players) for match in matches])
-    columns = {
-        name: pa.array([getattr(match, name) for match in matches], pa.string()).take(owner)
-        for name in ("game", "mode", "match_id")
-    }
-    columns["split"] = pa.array(splits or [None] * len(matches), pa.string()).take(owner)
+    columns = match_columns(matches, splits, owner)
+    names = [player.hero_name or _hero_name(match.game, player) for match in matches for player in match.players]
+    columns["hero_name"] = pa.array(names, pa.string())
     columns["team"] = pa.array([SIDES[player.team] for player in players], pa.string())
     indicators = np.concatenate([np.empty((0, 7)), *map(box_scores.indicators, matches)])
     for name, values in list(zip(box_scores.INDICATORS, indicators.T, strict=True))[3:]:
         columns[name] = pa.array(values, from_pandas=True)
+    shares = [box_scores.INDICATORS.index(f"{name}_share") for name in ("gold", "damage", "damage_taken")]
+    columns["position"] = pa.array(positions(matches, indicators[:, shares]), pa.string())
     for field in schemas.PLAYERS:
         if field.name not in columns:
             columns[field.name] = pa.array([getattr(player, field.name) for player in players], field.type)
     return pa.table(columns).select(schemas.PLAYERS.names)
+
+
+def _hero_name(game: str, player: Player) -> str | None:
+    """In the language of the game's other sources."""
+    english, chinese = GAMES[game].heroes.get(player.hero, (None, None))
+    return chinese or english if game == "hok" else english or chinese

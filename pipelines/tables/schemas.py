@@ -42,9 +42,25 @@ MATCHES = pa.schema(
         ("date", pa.date32()),
         ("patch", pa.string()),
         ("league", pa.string()),
-        *((name, pa.string()) for name in side_columns("team")),
+        ("series_id", pa.string()),
+        ("series_game", pa.int32()),
+        *((name, pa.string()) for name in side_columns("team") + side_columns("team_id")),
         *((name, pa.list_(pa.int32())) for name in side_columns("picks") + side_columns("bans")),
-        *((name, pa.int64()) for field in LEADS for name in side_columns(field)),
+        *((name, pa.int64()) for field in (*LEADS, *OBJECTIVES) for name in side_columns(field)),
+        ("repairs", pa.list_(pa.string())),
+    ]
+)
+
+EVENTS = pa.schema(
+    [
+        *_KEY,
+        ("split", pa.string()),
+        ("draft_order", pa.int32()),  # from 1, of a pick or ban, which has no time
+        ("t_ms", pa.int32()),
+        *((name, pa.string()) for name in ("kind", "team", "name", "variety")),
+        ("hero", pa.int32()),  # the one picked or banned, or credited
+        ("victim", pa.int32()),
+        ("assists", pa.list_(pa.int32())),
     ]
 )
 
@@ -60,6 +76,7 @@ PLAYERS = pa.schema(
         ("hero", pa.int32()),
         ("hero_name", pa.string()),
         ("role", pa.string()),
+        ("position", pa.string()),
         ("rank", pa.int32()),
         *((name, pa.int32()) for name in ("kills", "deaths", "assists")),
         *((name, pa.float64()) for name in (*BOX_SCORE, "rating")),

@@ -6,7 +6,7 @@ import msgspec
 
 from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.games import hok
-from kingmaker.pipelines.match.model import Event, Match, Player, Series, series
+from kingmaker.pipelines.match.model import Ending, Event, Match, Player, Series, series
 
 from .record import Int, Message, Number, Record, Wrapped, side
 
@@ -117,7 +117,7 @@ def read(document: bytes, path: str) -> Record:
             by_object[base.inBattleObjID] = unit
 
     gold = (replay.camp1GoldArr or [], replay.camp2GoldArr or [])
-    events, crystal_ms = _key_events(replay.keyEventArr or [], by_object)
+    events, ending = _key_events(replay.keyEventArr or [], by_object)
     deaths = [
         (round(1000 * death.time), heroes.index(key) + 1)
         for key, base in bases.items()
@@ -132,7 +132,7 @@ def read(document: bytes, path: str) -> Record:
     # No duration is given: the end is the crystal's fall, else the last thing recorded.
     ends = [*(1000 * len(places) for _, places in tracks), *(event.t_ms for event in events)]
     ends += [int(each.t_ms[-1]) + 1 for each in timeline]
-    end_ms = crystal_ms or max(ends, default=None)
+    end_ms = (ending and ending.t_ms) or max(ends, default=None)
     # File names repeat and the body has no id. Account ids stay out of it: they are personal.
     content = msgspec.json.encode([heroes, gold, [(each.kills, each.deaths, each.assists) for each in players]])
     match = Match(
@@ -146,6 +146,7 @@ def read(document: bytes, path: str) -> Record:
         totals={"gold": (int(gold[0][-1]), int(gold[1][-1]))} if all(gold) else {},
         series=[each.before(end_ms) for each in timeline],
         events=events + _other_deaths(deaths, events),
+        ending=ending,
     )
     if replay.keyEventArr is not None:
         match.logged = ("kills", "towers", *_MONSTERS.values(), *(("hero_kills", "hero_deaths") if by_object else ()))
@@ -166,8 +167,8 @@ def _positions(unit: int, places: list[tuple[float, float]]) -> Series:
     return series(range(0, 1000 * len(places), 1000), [unit], x=x, y=y)
 
 
-def _key_events(key_events: list[_KeyEvent], units: dict[int, int]) -> tuple[list[Event], int | None]:
-    """The events, and when the first crystal fell."""
+def _key_events(key_events: list[_KeyEvent], units: dict[int, int]) -> tuple[list[Event], Ending | None]:
+    """The events, and the first crystal's fall."""
     kills: dict[tuple[int, int | None], _Kill] = {}
     taken: list[_Taken] = []
     for each in key_events:
@@ -181,7 +182,7 @@ def _key_events(key_events: list[_KeyEvent], units: dict[int, int]) -> tuple[lis
         killer, victim = (units.get(actor) if actor else None for actor in (kill.killerObjID, kill.objID))
         credited = kill.killerCamp != kill.camp and (killer is not None or not units)
         events.append(Event(kill.time, "kill", side(kill.killerCamp, 1, 2) if credited else None, None, killer, victim))
-    crystal_ms = None
+    ending = None
     seen = set()
     for report in sorted(taken, key=lambda report: report.killTime):
         # A building is reported again and again, and a monster returns.
@@ -193,10 +194,10 @@ def _key_events(key_events: list[_KeyEvent], units: dict[int, int]) -> tuple[lis
         if report.dtType == _MONSTER and report.dtID in _MONSTERS:
             events.append(Event(report.killTime, "objective", taker, _MONSTERS[report.dtID]))
         elif report.dtType == _BUILDING and report.dtID in _CRYSTALS:
-            crystal_ms = crystal_ms or report.killTime
+            ending = ending or Ending(report.killTime, side(report.dtCamp, 2, 1) if report.dtCamp else taker)
         elif report.dtType == _BUILDING:
             events.append(Event(report.killTime, "tower", side(report.dtCamp, 2, 1) if report.dtCamp else taker))
-    return events, crystal_ms
+    return events, ending
 
 
 def _other_deaths(deaths: list[tuple[int, int]], events: list[Event]) -> list[Event]:

@@ -1,21 +1,27 @@
 """Honor of Kings: KPL's `battle/open`, as a final box score or as polls of a live game."""
 
+from datetime import UTC, datetime
+
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.match.model import Draft, Match, Player, Series, series
 
-from .record import PIECE, Int, Message, Number, Record, Wrapped, side, unix_seconds
+from .record import PIECE, Int, Message, Number, Record, Wrapped, side, text_id, unix_seconds
 
 NAME = "kpl"
 KEYS = ("battle_player_list", "win_camp", "game_duration")
 
 _LIVE, _FINAL = 1, 2
+_TOWERS = 9
+_SMITE = (80104, 80116)  # the summoner skills that only a jungler takes
 _ROLES = {2: "middle", 4: "roam", 5: "jungle", 6: "clash", 7: "farm"}
 
 
 class _Camp(Message):
+    team_id: str | int | None = None
     team_name: str | None = None
     gold: Number | None = None
     kills: Number | None = msgspec.field(default=None, name="kill_num")
@@ -26,6 +32,10 @@ class _Camp(Message):
     prophet: Number | None = msgspec.field(default=None, name="kill_prophet_dragon_num")
     shadow_overlord: Number | None = msgspec.field(default=None, name="kill_shadow_dragon_num")
     storm_dragon: Number | None = msgspec.field(default=None, name="kill_storm_dragon_king_num")
+
+
+class _Summoner(Message):
+    summoner_ability_id: int | None = None
 
 
 class _Player(Message):
@@ -43,6 +53,7 @@ class _Player(Message):
     hurt_to_hero_total_rate: Number | None = None
     be_hurt_by_hero_total_rate: Number | None = None
     participation_rate: Number | None = None
+    SummonerAbilityInfo: _Summoner | None = None
 
 
 class _Choice(Message):
@@ -53,6 +64,7 @@ class _Choice(Message):
 
 class _Battle(Message):
     battle_id: str | None = None
+    battle_seq: Int | None = None
     status: int | None = None
     win_camp: int | None = None
     game_duration: Int = 0
@@ -67,12 +79,14 @@ class _Document(_Battle):
 
 
 _DECODER = msgspec.json.Decoder(_Document, strict=False)
-_TOTALS = _Camp.__struct_fields__[1:]
+_TOTALS = _Camp.__struct_fields__[2:]
 
 
 def read(document: bytes, path: str) -> Record:
     decoded = _DECODER.decode(document)
     battle = decoded.data or decoded
+    if not battle.battle_id and battle.camp1 and battle.camp1.gold is not None:
+        raise Rejected("bad_document", "a KPL response needs its battle_id; save the whole response")
     if not battle.battle_id or battle.status is None:
         raise Wrapped
     camps = (battle.camp1 or _Camp(), battle.camp2 or _Camp())
@@ -90,6 +104,8 @@ def read(document: bytes, path: str) -> Record:
         finished=finished,
         started_at=unix_seconds(int(stamp)) if stamp.isdecimal() else None,
         team_names=(camps[0].team_name or None, camps[1].team_name or None),
+        team_ids=(text_id(camps[0].team_id), text_id(camps[1].team_id)),
+        series_game=battle.battle_seq or None,
         players=[_player(unit, each) for unit, each in enumerate(listed, 1)],
         draft=[
             Draft(each.camp - 1, each.hero_id, each.is_ban_or_pick == 1)
@@ -97,9 +113,19 @@ def read(document: bytes, path: str) -> Record:
             if each.hero_id > 0 and each.camp in (1, 2)
         ],
     )
+    if match.started_at and all(match.team_ids):
+        # Games are played between 04:00 and 17:00 UTC, and two teams meet once in a day.
+        day = f"{datetime.fromtimestamp(match.started_at, UTC):%Y%m%d}"
+        match.series_id = "_".join([day, *sorted(map(str, match.team_ids))])
+    for camp in camps:
+        _repair(camp, match)
     totals = {name: [getattr(camp, name) for camp in camps] for name in _TOTALS}
+    if match.winner is not None and camps[match.winner].towers == 0:  # no crystal falls behind its towers
+        totals["towers"], match.repairs = [None, None], ("towers_unrecorded",)
     if finished:
         match.totals = {name: (int(blue), int(red)) for name, (blue, red) in totals.items() if None not in (blue, red)}
+        if not any(totals["gold"]):
+            match.totals.pop("gold", None)
     elif battle.status == _LIVE and any(totals["gold"]):  # before the game starts, every total reads 0
         match.series = [series([battle.game_duration], **totals)]
         if len(listed) == 10:
@@ -109,17 +135,36 @@ def read(document: bytes, path: str) -> Record:
     return Record(match, PIECE)
 
 
+def _repair(camp: _Camp, match: Match) -> None:
+    """The big dragon count is a total that includes its later kinds, and the tower count can pass what the map has."""
+    if camp.overlord is not None:
+        later = sum(filter(None, (camp.prophet, camp.shadow_overlord, camp.storm_dragon)))
+        camp.overlord = max(camp.overlord - later, 0)
+    if (camp.towers or 0) > _TOWERS:
+        camp.towers, match.repairs = _TOWERS, ("towers",)
+
+
 def join(parts: list[Match]) -> Match:
     """The best record, the first of `parts`, with every poll from before its end as the timeline."""
-    best = parts[0]
+    if len(parts) == 1:
+        return parts[0]
+    latest = max(parts, key=lambda part: (part.finished, not part.finished and part.duration_ms))
+    listing = next((part for part in parts if part.players), latest)  # a poll may lack its players
+    best = latest if latest.players else replace(latest, players=listing.players, draft=listing.draft)
+    heroes = [player.hero for player in best.players]
     end_ms = best.duration_ms if best.finished else None
     timeline = []
     for kind in (0, 1):
-        polls = {int(part.series[kind].t_ms[0]): part.series[kind] for part in parts[::-1] if len(part.series) > kind}
+        polls = {
+            int(part.series[kind].t_ms[0]): part.series[kind]
+            for part in parts[::-1]
+            if len(part.series) > kind and (not kind or [player.hero for player in part.players] == heroes)
+        }
         if rows := [polls[t_ms] for t_ms in sorted(polls)]:
             values = {name: np.concatenate([row.values[name] for row in rows]) for name in rows[0].values}
             timeline.append(Series(np.array(sorted(polls), np.int32), values, rows[0].units).before(end_ms))
-    return replace(best, series=[each for each in timeline if len(each.t_ms)])
+    repairs = tuple(sorted({*best.repairs, *(name for part in parts if not part.finished for name in part.repairs)}))
+    return replace(best, series=[each for each in timeline if len(each.t_ms)], repairs=repairs)
 
 
 def _player(unit: int, each: _Player) -> Player:
@@ -130,6 +175,7 @@ def _player(unit: int, each: _Player) -> Player:
         hero=each.hero_id,
         hero_name=each.hero_name or None,
         role=_ROLES.get(each.position or 0),
+        position="jungle" if (each.SummonerAbilityInfo or _Summoner()).summoner_ability_id in _SMITE else None,
         rating=each.mvp_score or None,
         kills=each.kill_num,
         deaths=each.death_num,

@@ -30,6 +30,7 @@ class Record(msgspec.Struct):
     provisional: bool = False
     # The reason and detail, where the document itself shows that the models do not fit the match.
     refusal: tuple[str, str] | None = None
+    realm: str | None = None  # where the id is unique only within one, such as a Riot platform
     notice: str | None = None  # for the user, once for each file
 
 
@@ -45,6 +46,11 @@ def unix_seconds(moment: float | None) -> int | None:
     """From seconds or milliseconds; None for a time at which no match was played."""
     seconds = moment / 1000 if moment and 1e11 < moment < 1e14 else moment
     return int(seconds) if seconds and _YEAR_2005 < seconds < _YEAR_2100 else None
+
+
+def text_id(value: str | int | None) -> str | None:
+    """Sources write 0 for none."""
+    return None if value in (None, "", 0, "0") else str(value)
 
 
 def side(value: int | None, blue: int, red: int) -> int | None:

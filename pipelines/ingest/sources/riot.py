@@ -15,7 +15,8 @@ from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.base.paths import folder, stem
 from kingmaker.pipelines.games import lol
 from kingmaker.pipelines.games.game import plain
-from kingmaker.pipelines.match.model import Array, Draft, Event, Match, Player, Series
+from kingmaker.pipelines.ingest.reconciliation import box_score_total
+from kingmaker.pipelines.match.model import Array, Draft, Ending, Event, Match, Player, Series
 
 from .record import BODY, HEADER, Int, Message, Number, Record, Wrapped, side, unix_seconds
 
@@ -44,6 +45,13 @@ _STATE_FIELDS = attrgetter(
 )  # fmt: skip
 # The older API stamps the closing frame up to 24 s before the end. A timeline that stops earlier was cut short.
 _CLOSING_MS = 30_000
+_WARDED_MS = 300_000  # by when someone has placed a ward in any game
+_SMITE = 11
+_OBJECTIVES = {
+    "tower": "towers", "inhibitor": "inhibitor", "dragon": "dragon", "baron": "baron", "riftHerald": "herald",
+    "horde": "horde", "atakhan": "atakhan",
+}  # fmt: skip
+_HALVES = {HEADER: b"gameDuration", BODY: b"participantFrames"}
 _FILLER = re.compile(r"match(es)?|time_?lines?|info|data|details?|[\W_]", re.IGNORECASE)
 
 
@@ -67,6 +75,8 @@ class _Participant(_Stats, kw_only=True):
     championId: int = 0
     championName: str | None = None
     teamPosition: str | None = None
+    spell1Id: int | None = None
+    spell2Id: int | None = None
     highestAchievedSeasonTier: str | None = None
     stats: _Stats | None = None
     timeline: _Lane | None = None
@@ -74,6 +84,7 @@ class _Participant(_Stats, kw_only=True):
 
 class _Ban(Message):
     championId: int
+    pickTurn: int = 0
 
 
 class _Count(Message):
@@ -85,6 +96,10 @@ class _Team(Message):
     win: Any = None
     bans: list[_Ban] | None = None
     towerKills: Int | None = None
+    inhibitorKills: Int | None = None
+    dragonKills: Int | None = None
+    baronKills: Int | None = None
+    riftHeraldKills: Int | None = None
     objectives: dict[str, _Count] = {}
 
 
@@ -109,6 +124,8 @@ class _Event(Message):
     timestamp: Int
     killerId: Int = 0
     victimId: Int = 0
+    assistingParticipantIds: tuple[Int, ...] | None = None
+    winningTeam: int | None = None
     creatorId: int = 0
     wardType: str | None = None
     teamId: int | None = None
@@ -155,17 +172,48 @@ class _Document(_Info):
 _DECODER = msgspec.json.Decoder(_Document, strict=False)
 
 
-def read(document: bytes, path: str) -> Record:
+def read(document: bytes, path: str) -> list[Record]:
+    """The match, its timeline, or both where one was saved inside the other."""
     decoded = _DECODER.decode(document)
     info = decoded.info or decoded
     metadata = decoded.metadata or _Metadata()
     # Spelled many ways: 123.json beside timeline/123.json or 123_timeline.json, or 123/match.json.
     name = _FILLER.sub("", stem(path)) or stem(folder(path))
+    records = []
+    if info.gameDuration is not None and (info.frames is None or info.participants):
+        records.append(_header(info, metadata, name, v5=not any(each.stats for each in info.participants)))
     if info.frames is not None:
-        return _timeline(info.frames, metadata.matchId, name)
-    if info.gameDuration is None:
+        records.append(_timeline(info.frames, metadata.matchId, name))
+    if not records:
         raise Wrapped
-    return _header(info, metadata, name, v5=not any(each.stats for each in info.participants))
+    other = BODY if records[0].part == HEADER else HEADER
+    if len(records) == 1 and _HALVES[other] in document:
+        records += _inside(document, other, path)[:1]
+        if len(records) == 1 and other == BODY:
+            records[0].notice = "it holds a timeline in a shape that is not read; save that as the API sent it"
+    return bound(records)
+
+
+def bound(records: list[Any]) -> list[Any]:
+    """A match and a timeline without an id that are saved in one document belong together."""
+    halves = {each.part: each for each in records if isinstance(each, Record) and each.match.source == NAME}
+    if len(records) == len(halves) == 2 and not halves[BODY].match.match_id:
+        halves[BODY].match.match_id, halves[BODY].realm = halves[HEADER].match.match_id, halves[HEADER].realm
+    return records
+
+
+def _inside(document: bytes, part: str, path: str) -> list[Record]:
+    found = []
+    for child in map(bytes, msgspec.json.decode(document, type=dict[str, msgspec.Raw]).values()):
+        if _HALVES[part] in child and child.startswith((b"{", b"[")):
+            child = child if child.startswith(b"{") else b'{"frames":%b}' % child
+            try:
+                found += [record for record in read(child, path) if record.part == part]
+            except Wrapped:
+                found += _inside(child, part, path)
+            except msgspec.ValidationError:
+                continue
+    return found
 
 
 def join(parts: list[Match]) -> Match:
@@ -175,18 +223,23 @@ def join(parts: list[Match]) -> Match:
     for event in timeline.events:
         if event.kind == "kill" and event.killer in teams and event.victim in teams:
             event = replace(event, team=1 - teams[event.victim])
-        elif event.kind != "kill" and event.team is None:
-            if event.killer not in teams:
-                continue
+        elif event.kind != "kill" and event.team is None and event.killer in teams:
             event = replace(event, team=teams[event.killer])
         events.append(event)
     (states,) = timeline.series
     end_ms, recorded_ms = header.duration_ms or 0, timeline.duration_ms or 0
-    match = replace(header, events=events, series=[states], logged=_LOGGED)
+    match = replace(header, events=events, series=[states], logged=_LOGGED, ending=timeline.ending)
+    if "dragon" in header.totals:  # which counts the elders too
+        elders = [event.team for event in events if event.name == "elder"]
+        blue, red = header.totals["dragon"]
+        match.totals = header.totals | {"dragon": (max(blue - elders.count(0), 0), max(red - elders.count(1), 0))}
     if not header.finished and not timeline.finished:
         return replace(match, duration_ms=max(end_ms, recorded_ms))
     if not timeline.finished and states.t_ms[-1] < end_ms - _CLOSING_MS:
-        return replace(match, recorded_ms=recorded_ms)
+        earned = sum(player.gold or np.inf for player in header.players)
+        if not abs(states.values["gold"][-1].sum() / earned - 1) < 0.001:
+            return replace(match, recorded_ms=recorded_ms)
+        match.ending = Ending(recorded_ms, None)  # it has all the gold that was earned, so nothing is missing
     # The closing frame holds the final totals, whatever its stamp.
     earlier = Series(states.t_ms[:-1], {name: rows[:-1] for name, rows in states.values.items()}, states.units)
     return replace(match, series=[earlier], finished=True)
@@ -194,11 +247,12 @@ def join(parts: list[Match]) -> Match:
 
 def _header(info: _Info, metadata: _Metadata, name: str, v5: bool) -> Record:
     if not metadata.matchId and info.gameId is None:
-        raise Rejected("bad_document", "the match has neither metadata.matchId nor gameId; download it again")
+        raise Rejected("bad_document", "the match has neither metadata.matchId nor gameId; save the whole response")
     own_id = f"{info.platformId}_{info.gameId}" if v5 and info.platformId else str(info.gameId)
     match = Match(game="lol", match_id=metadata.matchId or own_id, source=NAME)
+    realm = info.platformId if match.match_id.isdecimal() else None
     if refusal := _refusal(info, metadata):
-        return Record(match, HEADER, name, refusal=refusal)
+        return Record(match, HEADER, name, refusal=refusal, realm=realm)
     teams = {side(team.teamId, 100, 200): team for team in info.teams}
     winners = [team for team, each in teams.items() if each.win in (True, "Win")]
     match.winner = winners[0] if len(winners) == 1 else None
@@ -207,20 +261,20 @@ def _header(info: _Info, metadata: _Metadata, name: str, v5: bool) -> Record:
     match.started_at = unix_seconds(info.gameStartTimestamp or info.gameCreation)
     match.patch = ".".join((info.gameVersion or "").split(".")[:2]) or None
     match.players = [_player(each) for each in sorted(info.participants, key=lambda each: each.participantId)]
-    match.draft = [
-        Draft(team, ban.championId, False)
-        for team in (0, 1)
-        if team in teams
-        for ban in teams[team].bans or ()
-        if 0 < ban.championId < 10_000
-    ]
-    blue, red = (
-        each.objectives["tower"].kills if "tower" in each.objectives else each.towerKills
-        for each in (teams.get(team, _Team(teamId=0)) for team in (0, 1))
-    )
-    if blue is not None and red is not None:
-        match.totals = {"towers": (blue, red)}
-    return Record(match, HEADER, name, _signature([(each.kills or 0, each.deaths or 0) for each in match.players]))
+    bans = [(ban, team) for team in (0, 1) if team in teams for ban in teams[team].bans or ()]
+    bans.sort(key=lambda ban: ban[0].pickTurn)
+    match.draft = [Draft(team, ban.championId, False) for ban, team in bans if 0 < ban.championId < 10_000]
+    for key, total in _OBJECTIVES.items():
+        blue, red = (
+            each.objectives[key].kills if key in each.objectives else getattr(each, f"{key}Kills", None)
+            for each in (teams.get(team) or _Team(teamId=0) for team in (0, 1))
+        )
+        if blue is not None and red is not None:
+            match.totals[total] = blue, red
+    if kills := box_score_total(match, "kills"):
+        match.totals["kills"] = kills
+    signature = _signature([(each.kills or 0, each.deaths or 0) for each in match.players])
+    return Record(match, HEADER, name, signature, realm=realm)
 
 
 def _refusal(info: _Info, metadata: _Metadata) -> tuple[str, str] | None:
@@ -246,6 +300,7 @@ def _player(each: _Participant) -> Player:
         hero=hero,
         hero_name=each.championName,
         role="support" if lane.role == "DUO_SUPPORT" else _ROLES.get(each.teamPosition or lane.lane or ""),
+        position="jungle" if _SMITE in (each.spell1Id, each.spell2Id) else None,
         rank=_TIERS.index(tier) if tier in _TIERS else None,
         kills=stats.kills,
         deaths=stats.deaths,
@@ -267,13 +322,19 @@ def _timeline(frames: list[_Frame], match_id: str, name: str) -> Record:
     for event in events:
         for column, unit in enumerate((event.killer, event.victim) if event.kind == "kill" else ()):
             score[unit if unit and 0 < unit <= 10 else 0][column] += 1
+    last = next((each for each in frames[-1].events if each.type == "GAME_END"), None)
+    wards = _wards(noted, t_ms)
+    if t_ms[-1] > _WARDED_MS and not any(each.type == "WARD_PLACED" for frame in frames for each in frame.events):
+        del wards["true_wards"]  # some patches log none
+        wards = wards if wards["ward_kills"].any() else {}
     match = Match(
         game="lol",
         match_id=match_id,
         source=NAME,
         duration_ms=max([frames[-1].timestamp, *(each.timestamp for each in frames[-1].events)]),
-        finished=any(each.type == "GAME_END" for each in frames[-1].events),
-        series=[Series(t_ms, _states(frames) | _wards(noted, t_ms), tuple(range(1, 11)))],
+        finished=last is not None,
+        ending=last and Ending(last.timestamp, side(last.winningTeam, 100, 200)),
+        series=[Series(t_ms, _states(frames) | wards, tuple(range(1, 11)))],
         events=events,
     )
     return Record(match, BODY, name, _signature(score[1:]))
@@ -310,19 +371,20 @@ def _wards(events: list[_Event], t_ms: Array) -> dict[str, Array]:
 
 def _event(each: _Event) -> Event | None:
     """Where the credit follows from who the killer is, `join` fills it in."""
-    killer = each.killerId or None
+    killer, assists = each.killerId or None, each.assistingParticipantIds
     if each.type == "CHAMPION_KILL":
-        return Event(each.timestamp, "kill", None, None, killer, each.victimId or None)
+        return Event(each.timestamp, "kill", None, None, killer, each.victimId or None, None, assists or ())
     if each.type == "BUILDING_KILL":
         taker = side(each.teamId, 200, 100)  # teamId lost the building
         if each.buildingType == "INHIBITOR_BUILDING":
-            return Event(each.timestamp, "objective", taker, "inhibitor", killer)
-        return Event(each.timestamp, "tower", taker, None, killer) if each.buildingType == "TOWER_BUILDING" else None
+            return Event(each.timestamp, "objective", taker, "inhibitor", killer, assists=assists)
+        is_tower = each.buildingType == "TOWER_BUILDING"
+        return Event(each.timestamp, "tower", taker, None, killer, assists=assists) if is_tower else None
     if each.killerTeamId == 300:
         return None
     name = "elder" if each.monsterSubType == "ELDER_DRAGON" else _MONSTERS.get(each.monsterType or "")
     variety = _VARIETIES.get(each.monsterSubType or "")
-    return Event(each.timestamp, "objective", side(each.killerTeamId, 100, 200), name, killer, variety=variety)
+    return Event(each.timestamp, "objective", side(each.killerTeamId, 100, 200), name, killer, None, variety, assists)
 
 
 def _signature(score: list[Any]) -> str | None:

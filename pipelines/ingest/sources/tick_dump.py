@@ -1,7 +1,9 @@
 """Kingmaker's own format: a JSON header and a Parquet file of ticks, with one stem."""
 
+import difflib
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -14,15 +16,16 @@ from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.base.paths import stem
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.match import ticks
-from kingmaker.pipelines.match.model import SIDES, Event, Match, Player
+from kingmaker.pipelines.match.model import SIDES, Ending, Event, Match, Player
 
-from .record import BODY, HEADER, Int, Message, Number, Record, Wrapped, unix_seconds
+from .record import BODY, HEADER, Int, Message, Number, Record, Wrapped, text_id, unix_seconds
 
 NAME = "ticks"
 KEYS = ("format", "tick_ms")
 FORMAT = "kingmaker-ticks/1"
 
 _Side = Literal["blue", "red"]
+_TEAMS = {"blue": 0, "red": 1, None: None}
 
 
 class _Player(Message):
@@ -31,6 +34,7 @@ class _Player(Message):
     hero: Int
     hero_name: str | None = None
     role: str | None = None
+    position: str | None = None
     rank: Int | None = None
     rating: Number | None = None
     kills: Int | None = None
@@ -52,10 +56,7 @@ class _Event(Message):
     name: str | None = None
     killer: Int | None = None
     victim: Int | None = None
-
-
-class _Format(Message):
-    format: object = None
+    assists: tuple[Int, ...] | None = None
 
 
 class _Header(Message):
@@ -69,17 +70,26 @@ class _Header(Message):
     started_at: float | str | None = None
     patch: str | None = None
     league: str | None = None
+    series_id: str | int | None = None
+    blue_team: str | None = None
+    red_team: str | None = None
     events: list[_Event] | None = None
     logged: tuple[str, ...] | None = None
 
 
 def read(document: bytes, path: str) -> Record:
-    version = msgspec.json.decode(document, type=_Format).format
+    given = msgspec.json.decode(document, type=dict[str, Any])
+    version = given.get("format")
     if not str(version).startswith("kingmaker-ticks"):
         raise Wrapped
     if version != FORMAT:
         raise Rejected("bad_document", f"the format is {version!r}; this release reads {FORMAT!r}")
-    header = msgspec.json.decode(document, type=_Header, strict=False)
+    unused = _unused(given, ("format", "tick_ms", *_Header.__struct_fields__))
+    if misspelt := [f"{key} for {near}" for key, near in unused.items() if near in ("winner", "events")]:
+        raise Rejected("bad_document", f"the header seems to have {', '.join(misspelt)}; rename or remove that key")
+    header = msgspec.convert(given, _Header, strict=False)
+    for key, kind in (("players", _Player), ("events", _Event)):
+        unused |= _unused({name for each in given.get(key) or () for name in each}, kind.__struct_fields__)
     if header.match_id == "":
         raise Rejected("bad_document", "match_id is empty; give the match an id")
     players = [msgspec.convert(asdict(each) | {"team": SIDES.index(each.team)}, Player) for each in header.players]
@@ -94,16 +104,30 @@ def read(document: bytes, path: str) -> Record:
         started_at=_started_at(header.started_at),
         patch=header.patch,
         league=header.league,
+        series_id=text_id(header.series_id),
+        team_names=(header.blue_team, header.red_team),
         players=players,
         events=[
-            Event(round(e.t_ms), e.kind, SIDES.index(e.team) if e.team else None, e.name, e.killer, e.victim)
+            Event(round(e.t_ms), e.kind, _TEAMS[e.team], e.name, e.killer, e.victim, assists=e.assists)
             for e in header.events or ()
         ],
         logged=_logged(header),
     )
     if header.game not in GAMES:
         raise Rejected("unsupported_game", f"the game is {header.game!r}; use {', '.join(GAMES)}", match.match_id)
-    return Record(match, HEADER, stem(path))
+    return Record(match, HEADER, stem(path), notice=_notice("keys", unused))
+
+
+def _unused(given: Iterable[str], known: Sequence[str]) -> dict[str, str | None]:
+    """Each name that is not read, and the absent one that it may be a misspelling of."""
+    absent = sorted(set(known).difference(given))
+    strange = sorted(set(given).difference(known))
+    return {name: next(iter(difflib.get_close_matches(name.lower(), absent, 1, 0.8)), None) for name in strange}
+
+
+def _notice(what: str, unused: dict[str, str | None]) -> str | None:
+    names = [f"{name} (did you mean {near}?)" if near else name for name, near in unused.items()]
+    return f"these {what} are not used: {', '.join(names)}" if names else None
 
 
 def read_rows(parquet: bytes, path: str) -> Record:
@@ -115,7 +139,9 @@ def read_rows(parquet: bytes, path: str) -> Record:
         raise Rejected("over_limit", f"more than {limits.TICK_ROWS:,} rows; store one match in each file")
     text = [name for name in names if name in ticks.CODES]
     table = pq.ParquetFile(pa.BufferReader(parquet), metadata=file.metadata, read_dictionary=text).read(names, False)
-    return Record(Match(game="", match_id="", source=NAME, ticks=ticks.from_table(table)), BODY, stem(path))
+    match = Match(game="", match_id="", source=NAME, ticks=ticks.from_table(table))
+    unused = _unused([name for name in file.schema_arrow.names if not name.startswith("__")], ticks.COLUMNS)
+    return Record(match, BODY, stem(path), notice=_notice("columns", unused))
 
 
 def join(parts: list[Match]) -> Match:
@@ -132,7 +158,9 @@ def join(parts: list[Match]) -> Match:
         )
     last_ms = int(rows["t_ms"][-1])
     end_ms = header.duration_ms or max([last_ms, *(event.t_ms for event in header.events)])
-    return replace(header, ticks=rows, duration_ms=end_ms)
+    fallen = np.flatnonzero((rows["kind"] == ticks.CRYSTAL) & (rows["hp"] <= 0) & (rows["team"] >= 0))
+    ending = Ending(int(rows["t_ms"][fallen[0]]), 1 - int(rows["team"][fallen[0]])) if len(fallen) else None
+    return replace(header, ticks=rows, duration_ms=end_ms, ending=ending)
 
 
 def _logged(header: _Header) -> tuple[str, ...]:

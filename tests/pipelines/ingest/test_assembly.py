@@ -1,5 +1,7 @@
 import itertools
 
+import pytest
+
 from kingmaker.pipelines.ingest.reading import read_matches
 from tests import dumps
 from tests.reading import by_time, only_match, outcome
@@ -36,6 +38,16 @@ def test_one_hero_s_ticks_join_the_full_match(tmp_path):
     assert [row[name] for name in ("gold_lead", "red_1_gold", "red_1_deaths")] == [
         alone[name] for name in ("gold_lead", "red_3_gold", "red_3_deaths")
     ]
+
+
+@pytest.mark.parametrize("status", [1, 2])
+def test_a_table_of_leads_joins_its_game_s_box_score(status, tmp_path):
+    dumps.save(tmp_path / "box.json", dumps.kpl(2, 900_000 if status == 2 else 0, status))
+    rows = [f"hok,77_2_1700000000,{t_s},{t_s},{'blue' * (status == 1)}" for t_s in range(0, 601, 60)]
+    (tmp_path / "leads.csv").write_text("\n".join(["game,match_id,t_s,gold_lead,winner", *rows]))
+    (match,), rejects = read_matches([tmp_path])
+    assert (rejects, match.winner, len(match.players), match.finished) == ([], 0, 10, True)
+    assert (max(by_time(match)), by_time(match)[600]["gold_lead"]) == (600, 600)
 
 
 def test_one_id_with_two_line_ups_keeps_each_timeline_with_its_own_match(tmp_path):

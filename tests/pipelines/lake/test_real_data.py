@@ -31,3 +31,4 @@ def test_tower_events_add_up_to_the_match_document_s_totals(real_archive, name, 
     for match in matches:
         taken = Counter(event.team for event in match.events if event.kind == "tower")
         assert (taken[0], taken[1]) == match.totals["towers"], match.match_id
+    assert {name for match in matches for name in match.repairs} <= {"dragon", "baron"}

@@ -73,6 +73,7 @@ def completed(match: Match, rows: Ticks) -> Match:
     events += [Event(t_ms, "tower", 1 - team) for t_ms, team in towers]
     deciding = crystals or (towers if match.mode == "1v1" else [])
     winner = 1 - deciding[0][1] if deciding else match.winner
+    disputed = match.winner not in (None, winner)
     result = observed(rows)
     if acting:
         result |= {name: rows[name] for name in COMMAND_COLUMNS} | {"target_kind": _target_kinds(rows)}
@@ -86,6 +87,7 @@ def completed(match: Match, rows: Ticks) -> Match:
         events=events,
         logged=("towers", *(("kills",) if has_kills else ()), *(("dragon",) if match.game == "arena" else ())),
         ticks=ticks.checked(result),
+        repairs=("winner",) * disputed,
     )
 
 

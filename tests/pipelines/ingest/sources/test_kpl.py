@@ -60,6 +60,58 @@ def test_a_live_match_is_no_remake_and_has_no_winner():
     assert (match.finished, match.winner, list(by_time(match))) == (False, None, [0, 30, 60, 90])
 
 
+def test_the_big_dragon_count_is_a_total():
+    polls = dumps.kpl_polls(2)
+    for poll in polls[30:]:
+        poll["data"]["camp1"] |= {"kill_big_dragon_num": 2, "kill_prophet_dragon_num": 1, "kill_shadow_dragon_num": 1}
+        poll["data"]["camp2"] |= {"kill_big_dragon_num": 1, "kill_prophet_dragon_num": 0, "kill_shadow_dragon_num": 0}
+    match = only_match(polls)
+    row = by_time(match)[870]
+    assert [row[name] for name in ("blue_overlord", "red_overlord", "blue_objectives")] == [0, 1, 3]  # and a tyrant
+    assert match.totals["overlord"] == (0, 1)
+
+
+def test_live_towers_stop_at_what_the_map_has_and_the_final_score_is_the_final_response_s():
+    polls = dumps.kpl_polls(2)
+    for poll in polls[40:-1]:
+        poll["data"]["camp1"]["push_tower_num"] = 13
+    match = only_match(polls)
+    assert (by_time(match)[870]["blue_towers"], match.totals["towers"], match.repairs) == (9, (6, 3), ("towers",))
+
+
+def test_a_hero_swapped_during_the_draft_is_the_same_match():
+    first, second = (dumps.kpl(2, 0, status=1) for _ in range(2))
+    first["data"]["battle_player_list"][0]["hero_id"] = 500
+    assert only_match([first, second]).players == only_match(second).players
+    assert 500 in [player.hero for player in only_match([second, first]).players]
+    assert by_time(only_match([first, *dumps.kpl_polls(2)]))[60] == by_time(only_match(dumps.kpl_polls(2)))[60]
+
+
+def test_a_gap_in_the_polls_shows_in_the_age_of_the_gold():
+    polls = dumps.kpl_polls(2)
+    rows = by_time(only_match(polls[:10] + polls[25:30] + polls[-1:]))
+    assert [rows[t_s]["gold_age_s"] for t_s in (180, 300, 480, 510, 870)] == [10, 110, 290, 0, 280]
+
+
+def test_a_poll_without_its_players_still_counts():
+    polls = dumps.kpl_polls(2)[:10]
+    del polls[-1]["data"]["battle_player_list"]
+    assert (only_match(polls).duration_ms, len(only_match(polls).players)) == (190_000, 10)
+
+
+def test_two_teams_games_of_one_day_are_a_series():
+    def series(number, stamp, *teams):
+        document = dumps.kpl(number)
+        document["data"] |= {"battle_id": f"77_{number}_{stamp}", "battle_seq": number}
+        for camp, team in enumerate(teams, 1):
+            document["data"][f"camp{camp}"]["team_id"] = team
+        return matches_table([only_match(document)]).to_pylist()[0]
+
+    first, second = series(1, 1_700_040_000, "7", "8"), series(2, 1_700_067_000, "8", "7")  # past midnight in China
+    assert first["series_id"] == second["series_id"] != series(1, 1_700_126_400, "7", "8")["series_id"]
+    assert (second["series_game"], second["blue_team_id"]) == (2, "8")
+
+
 def test_one_id_with_two_line_ups_is_never_merged():
     other = dumps.kpl(3, 30_000, status=1)
     other["data"]["battle_id"] = "77_2_1700000000"

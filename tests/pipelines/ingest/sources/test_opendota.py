@@ -60,7 +60,7 @@ def test_missing_gold_is_unknown():
 
 
 def test_a_match_without_a_winner_is_kept():
-    assert by_time(only_match(dumps.opendota() | {"radiant_win": None}))[0]["blue_wins"] is None
+    assert by_time(only_match(dumps.opendota() | {"radiant_win": None, "objectives": []}))[0]["blue_wins"] is None
 
 
 def test_rejects():

@@ -1,0 +1,99 @@
+"""A match checked against itself, where its source states a thing twice: in its summary, and in its log.
+
+The log's last moment is the reliable witness of who won and when. The summary is the reliable count.
+"""
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.match.model import TEAM_SIZES, Event, Match
+
+_ROUNDING_MS = 2000
+_AFTERMATH_MS = 10_000  # a log runs on while the last building crumbles
+_GOLD_DRIFT = 0.02  # a team's total and its players' are taken moments apart
+SILENCE_MS = 120_000  # longer than any source leaves between observations
+
+
+def reconciled(match: Match) -> Match:
+    """With `repairs` naming whatever the two disagreed on."""
+    match = replace(match)
+    if match.ending:
+        _settle_winner(match, match.ending.winner)
+    if match.finished and match.depth != "line_up":
+        _settle_length(match)
+    if match.finished and match.recorded_ms is None and match.logged:
+        _settle_counts(match)
+    if "gold" in match.totals and (earned := box_score_total(match, "gold")):
+        if any(abs(stated - own) > _GOLD_DRIFT * own for stated, own in zip(match.totals["gold"], earned, strict=True)):
+            match.totals, match.repairs = match.totals | {"gold": earned}, (*match.repairs, "gold")
+    match.repairs = tuple(sorted(set(match.repairs)))
+    return match
+
+
+def counted_as(event: Event) -> str | None:
+    """The name of the total that an event adds to."""
+    return event.name if event.kind == "objective" else f"{event.kind}s"
+
+
+def box_score_total(match: Match, name: str) -> tuple[int, int] | None:
+    totals, known = [0.0, 0.0], 0
+    for player in match.players:
+        if (amount := getattr(player, name)) is not None:
+            totals[player.team] += amount
+            known += 1
+    return (int(totals[0]), int(totals[1])) if known == 2 * TEAM_SIZES.get(match.mode, -1) else None
+
+
+def _settle_winner(match: Match, winner: int | None) -> None:
+    match.finished = True
+    if winner is not None and winner != match.winner:
+        match.winner, match.repairs = winner, (*match.repairs, "winner")
+
+
+def _settle_length(match: Match) -> None:
+    """A summary can include pauses, or the minutes after the end. Play that was logged after it shows it too short."""
+    stated, logged = match.duration_ms, match.ending and match.ending.t_ms
+    if stated is None:
+        match.duration_ms = logged
+    elif logged is None:
+        if (last := max((event.t_ms for event in match.events), default=0)) > stated + SILENCE_MS:
+            match.duration_ms = last
+    elif logged < stated - _ROUNDING_MS or (logged > stated + _AFTERMATH_MS and 2 * _last_ms(match) > stated + logged):
+        match.duration_ms = logged
+    if stated is not None and match.duration_ms != stated:
+        match.repairs = (*match.repairs, "length")
+    if match.duration_ms is not None:
+        match.series = [each.before(match.duration_ms) for each in match.series]
+        match.events = [event for event in match.events if event.t_ms <= match.duration_ms + _AFTERMATH_MS]
+
+
+def _last_ms(match: Match) -> int:
+    stamps = [int(each.t_ms[-1]) for each in match.series if len(each.t_ms)]
+    return max([0, *stamps, *(event.t_ms for event in match.events)])
+
+
+def _settle_counts(match: Match) -> None:
+    """A log that lacks much of what the summary counts would give wrong running totals, so those become unknown."""
+    counts = Counter((counted_as(event), event.team) for event in match.events)
+    stated = ({"kills": kills} if (kills := box_score_total(match, "kills")) else {}) | match.totals
+    lacking = set()
+    for name in stated.keys() & match.logged:
+        logged = counts[name, 0], counts[name, 1]
+        if logged != stated[name]:
+            missing = sum(max(total - count, 0) for total, count in zip(stated[name], logged, strict=True))
+            if not (any(logged) or counts[name, None]) or (
+                name in match.totals and missing > max(sum(stated[name]) / 4, 2)
+            ):
+                lacking.add(name)
+            else:
+                match.repairs = (*match.repairs, name)
+    if lacking and match.series and not match.ending and _last_ms(match) < (match.duration_ms or 0) - SILENCE_MS:
+        match.recorded_ms, match.repairs = _last_ms(match), (*match.repairs, "short_log")
+    elif lacking:
+        match.repairs += tuple(f"{name}_log" for name in lacking)
+        lacking |= {"hero_kills", "hero_deaths"} if "kills" in lacking else set()
+        lacking |= {name for name in GAMES[match.game].varieties if name.rpartition("_")[2] in lacking}
+        match.logged = tuple(name for name in match.logged if name not in lacking)
+        match.events = [event for event in match.events if counted_as(event) not in lacking]
