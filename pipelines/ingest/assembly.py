@@ -99,7 +99,7 @@ def _richness(match: Match) -> tuple[Any, ...]:
     """How much a record holds, by measures that correcting a value does not change."""
     result = (match.winner is not None, match.finished)
     rows = sum(len(values) for values in (match.ticks or {}).values())
-    observed_ms = max((int(each.t_ms[-1]) for each in match.series if len(each.t_ms)), default=0)
+    observed_ms = match.observed_ms
     whole = match.finished and (not match.series or observed_ms >= (match.duration_ms or math.inf) - SILENCE_MS)
     reach = math.inf if whole else observed_ms if match.finished else match.duration_ms or 0
     kinds = len(match.logged) + bool(match.draft) + bool(match.events)
@@ -115,7 +115,8 @@ def _precedence(found: Candidate) -> tuple[Any, ...]:
     label, match = found.label, found.record.match
     if _drafting(match):
         return False, len(match.players), label.run, label.path, label.place
-    return True, _richness(match), label.run, label.revision, len(match.events), found.content, label.path
+    size = match.duration_ms or 0, len(match.events)
+    return True, _richness(match), label.run, label.revision, size, found.content, label.path
 
 
 def _drafting(match: Match) -> bool:

@@ -32,15 +32,16 @@ def merged(richer: Match, poorer: Match) -> Match:
         match.recorded_ms = None if None in reached else max(each or 0 for each in reached)
     if match.recorded_ms is not None and match.duration_ms is not None and match.recorded_ms >= match.duration_ms:
         match.recorded_ms = None
-    held = {name.removesuffix("_lead") for each in richer.series for name in each.values}
+    longer, shorter = sorted((richer, poorer), key=lambda each: -each.observed_ms)
+    held = {name.removesuffix("_lead") for each in longer.series for name in each.values}
     added = [
         replace(
             each, values={name: rows for name, rows in each.values.items() if name.removesuffix("_lead") not in held}
         )
-        for each in poorer.series
+        for each in shorter.series
     ]
     end_ms = match.duration_ms if match.finished else None
-    match.series = [each.before(end_ms) for each in (*richer.series, *added) if each.values]
+    match.series = [each.before(end_ms) for each in (*longer.series, *added) if each.values]
     return match
 
 

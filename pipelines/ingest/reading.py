@@ -42,7 +42,8 @@ def read_documents(documents: Sequence[bytes], tables: TableConfig = NO_SETTINGS
 
 def matches_of(records: Iterable[tuple[str, Record | Rejected]]) -> tuple[list[Match], list[Reject]]:
     """Matches in order of game and id."""
-    rejects, usable = [], []
+    rejects: list[Reject] = []
+    usable: list[Candidate] = []
     for path, record in records:
         if isinstance(record, Rejected):
             rejects.append(Reject(path, record.match_id, record.reason, record.detail))

@@ -25,9 +25,8 @@ def reconciled(match: Match) -> Match:
         _settle_length(match)
     if match.finished and match.recorded_ms is None and match.logged:
         _settle_counts(match)
-    if "gold" in match.totals and (earned := box_score_total(match, "gold")):
-        if any(abs(stated - own) > _GOLD_DRIFT * own for stated, own in zip(match.totals["gold"], earned, strict=True)):
-            match.totals, match.repairs = match.totals | {"gold": earned}, (*match.repairs, "gold")
+    if "gold" in match.totals:
+        _settle_gold(match)
     match.repairs = tuple(sorted(set(match.repairs)))
     return match
 
@@ -54,7 +53,7 @@ def _settle_winner(match: Match, winner: int | None) -> None:
 
 def _settle_length(match: Match) -> None:
     """A summary can include pauses, or the minutes after the end. Play that was logged after it shows it too short."""
-    stated, logged = match.duration_ms, match.ending and match.ending.t_ms
+    stated, logged = match.duration_ms, match.ending.t_ms if match.ending else None
     if stated is None:
         match.duration_ms = logged
     elif logged is None:
@@ -69,9 +68,15 @@ def _settle_length(match: Match) -> None:
         match.events = [event for event in match.events if event.t_ms <= match.duration_ms + _AFTERMATH_MS]
 
 
+def _settle_gold(match: Match) -> None:
+    earned = box_score_total(match, "gold") or (0, 0)
+    pairs = zip(match.totals["gold"], earned, strict=True)
+    if all(earned) and any(abs(stated - own) > _GOLD_DRIFT * own for stated, own in pairs):
+        match.totals, match.repairs = match.totals | {"gold": earned}, (*match.repairs, "gold")
+
+
 def _last_ms(match: Match) -> int:
-    stamps = [int(each.t_ms[-1]) for each in match.series if len(each.t_ms)]
-    return max([0, *stamps, *(event.t_ms for event in match.events)])
+    return max([match.observed_ms, *(event.t_ms for event in match.events)])
 
 
 def _settle_counts(match: Match) -> None:

@@ -60,7 +60,8 @@ def read(stage: Staging, files: Sequence[Unread], tables: TableConfig) -> list[C
     name, stream = stage.create("pack")
     with stream:
         for unread, raw in zip(files, read_ahead([each.file for each in files]), strict=True):
-            file, seen = printable(raw.path), set()
+            file = printable(raw.path)
+            seen: set[tuple[str, int]] = set()
             for path, found in file_records(raw, tables):
                 entry = CatalogEntry(file=file, path=path, revision=unread.revision, place=len(seen))
                 if isinstance(found, Rejected):

@@ -123,6 +123,11 @@ class Match(msgspec.Struct, kw_only=True):
             return "ticks"
         return "timeline" if self.series or self.events else "line_up"
 
+    @property
+    def observed_ms(self) -> int:
+        """The time of the last periodic observation."""
+        return max((int(each.t_ms[-1]) for each in self.series if len(each.t_ms)), default=0)
+
     def slots(self) -> dict[int, int]:
         """Each player's unit and its place in a ten-wide row: blue in 0 to 4, red in 5 to 9, in order of unit."""
         taken = [0, 5]

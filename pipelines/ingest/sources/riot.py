@@ -333,7 +333,7 @@ def _timeline(frames: list[_Frame], match_id: str, name: str) -> Record:
         source=NAME,
         duration_ms=max([frames[-1].timestamp, *(each.timestamp for each in frames[-1].events)]),
         finished=last is not None,
-        ending=last and Ending(last.timestamp, side(last.winningTeam, 100, 200)),
+        ending=Ending(last.timestamp, side(last.winningTeam, 100, 200)) if last else None,
         series=[Series(t_ms, _states(frames) | wards, tuple(range(1, 11)))],
         events=events,
     )

@@ -28,10 +28,11 @@ class Log:
 
     def __init__(self, path: str) -> None:
         self._episode: _Episode | None = None
+        self._first = True
 
     def add(self, step: Step) -> Iterator[Record]:
         if self._episode and not self._episode.continues_with(step):
-            episode, self._episode = self._episode, None
+            episode, self._episode, self._first = self._episode, None, False
             yield episode.record(ended=True)
         self._episode = self._episode or _Episode(step)
         self._episode.add(step)
@@ -44,10 +45,7 @@ class Log:
 
     def close(self) -> Iterator[Record]:
         if self._episode:
-            record, episode = self._episode.record(), self._episode
-            if episode.first.frame == episode.last.frame and not episode.named:
-                record.match.match_id, record.provisional = "", False  # a file per frame has none of its own
-            yield record
+            yield self._episode.record(alone=self._first and self._episode.first.frame == self._episode.last.frame)
 
 
 def join(parts: list[Match]) -> Match:
@@ -119,18 +117,18 @@ class _Episode:
         self._pack()
         return {name: np.concatenate([block[name] for block in self._blocks]) for name in self._blocks[0]}
 
-    def record(self, ended: bool = False) -> Record:
-        """`ended` where its log has gone on to another episode."""
+    def record(self, ended: bool = False, alone: bool = False) -> Record:
+        """`ended` where its log has gone on to another episode. A file per frame has no id of its own."""
         first, last = self.first, self.last
         first_ms, last_ms = (round(step.frame * self.frame_ms) for step in (first, last))
         finished = last.terminated or last.winner is not None
         span = Span(
             first.game, self.stream, first_ms, last_ms, self._step_ms, sum(self._opening.values()), first.checksum,
-            ended or finished, first.state, last.state,
+            ended or finished, first.state, last.state, alone,
         )  # fmt: skip
         match = Match(
             game=first.game,
-            match_id=str(first.env_id) if self.named else span.match_id,
+            match_id=str(first.env_id) if self.named else "" if alone else span.match_id,
             source=NAME,
             mode=self.mode,
             winner=self.last.winner,
@@ -142,7 +140,8 @@ class _Episode:
         )
         if self.named:
             return Record(match, PIECE)
-        return Record(match, PIECE, self.stream, span.signature, provisional=not span.ended and last_ms < OPENING_MS)
+        provisional = not (span.ended or alone) and last_ms < OPENING_MS
+        return Record(match, PIECE, self.stream, span.signature, provisional=provisional)
 
     def _pack(self) -> None:
         """Heroes' own columns, under `hero_` names, have a row only for each hero row."""

@@ -38,6 +38,7 @@ class Span(msgspec.Struct, array_like=True, frozen=True):
     ended: bool
     first_state: State
     last_state: State
+    alone: bool = False  # one frame, in a file of its own
 
     @property
     def signature(self) -> str:
@@ -55,7 +56,7 @@ span_of = msgspec.json.Decoder(Span).decode
 def episodes_of(paths: Sequence[str], spans: Sequence[Span], revisions: Sequence[int] | None = None) -> list[Span]:
     """For each span, the first of its episode, with the checksum of the whole opening."""
     spans = list(spans)
-    frames = [index for index, span in enumerate(spans) if span.first_ms == span.last_ms]
+    frames = [index for index, span in enumerate(spans) if span.alone]
     frames.sort(key=lambda index: (revisions[index] if revisions else 0, _natural(paths[index])))
     for indexes in grouped(frames, lambda index: (folder(paths[index]), spans[index].stream)).values():
         for episode in _runs(indexes, [spans[index].first_ms for index in indexes]):

@@ -94,7 +94,7 @@ class Step:
 
 def read(document: bytes, path: str) -> Step:
     decoded = DECODER.decode(document)
-    parts = list(_parts(CampView(observation=decoded) if isinstance(decoded, list) else decoded, None))
+    parts = list(_parts(CampView(observation=[*decoded]) if isinstance(decoded, list) else decoded, None))
     views = [(camp, state) for camp, part in parts if (state := part.frame_state or part).hero_states is not None]
     frames = {state.frameNo if state.frame_no is None else state.frame_no for _, state in views}
     if len(frames) != 1 or (frame := frames.pop()) is None:

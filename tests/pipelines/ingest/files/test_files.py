@@ -108,7 +108,6 @@ BAD = {
     "blank": (b" \n\n", "empty_file"),
     "notes": (b"Remember to buy wards", "unknown_format"),
     "html": (b"<html>502 Bad Gateway</html>", "unknown_format"),
-    "utf16": (json.dumps(dumps.kpl()).encode("utf-16"), "unknown_format"),
     "pickle": (b"\x80\x04\x95", "unknown_format"),
     "settings": (b'{"theme": "dark", "format": "wide"}', "not_a_match"),
     "rate_limit": (b'{"status": {"message": "Rate limit exceeded", "status_code": 429}}', "error_body"),

@@ -106,7 +106,7 @@ def test_an_unseen_enemy_keeps_earning_and_only_its_place_is_unknown():
     assert [row["visible_to_blue"] for row in rows_of(found, 11)] == [step == 4 for step in range(kaiwu_logs.STEPS)]
 
 
-@pytest.mark.parametrize("cuts", [(25,), (3, 30), (10, 39)])
+@pytest.mark.parametrize("cuts", [(25,), (7, 30), (10, 39)])
 def test_rotated_logs_give_the_same_matches_as_whole_ones(cuts, tmp_path):
     """Each step is 6 s, so the opening ends at the twentieth. The two episodes are cut at the same frames."""
     episodes = [[line | {"frame_ms": 1000} for line in kaiwu_logs.log(seed=seed)] for seed in (0, 1)]

@@ -10,6 +10,8 @@ from tests.reading import by_time, only_match, parse, reasons
 
 def with_events(*events):
     match, timeline = dumps.riot(1)
+    for summary in (*match["info"]["teams"], *match["info"]["participants"]):
+        summary |= {"objectives": {}, "kills": None}
     for frame in timeline["info"]["frames"]:
         frame["events"] = []
     timeline["info"]["frames"][1]["events"] = [{"timestamp": 45_000, **event} for event in events]
@@ -104,11 +106,11 @@ def test_a_monster_that_nobody_killed_counts_for_nobody():
         ({"gameMode": "URF"}, "unsupported_mode"),
         ({"queueId": 840}, "unsupported_mode"),
         ({"endOfGameResult": "Abort_Unexpected"}, "aborted"),
-        ({"gameDuration": 200}, "remake"),
+        ({}, "remake"),
     ],
 )
 def test_matches_that_the_models_do_not_fit_take_their_timeline_with_them(change, reason):
-    match, timeline = dumps.riot(1)
+    match, timeline = dumps.riot(1, minutes=12 if change else 3)
     match["info"] |= change
     matches, rejects = parse(match, timeline)
     assert (matches, [(each.match_id, each.reason) for each in rejects]) == ([], [("NA1_1", reason)] * 2)
