@@ -15,7 +15,9 @@ from kingmaker.pipelines.tables import schemas
 
 class Catalog:
     def __init__(self, table: pa.Table) -> None:
-        self._rest = table
+        self._rest = pa.table(
+            [c.fill_null(0) if c.type == pa.int64() else c for c in table.columns], schema=table.schema
+        )
         self._taken: list[CatalogEntry] = []
 
     def where(self, column: str, values: Collection[object]) -> list[CatalogEntry]:

@@ -78,4 +78,5 @@ def dataset_of(table: str, files: Sequence[TableFile], locations: Sequence[str],
 
 
 def entries_of(catalog: pa.Table) -> list[CatalogEntry]:
+    catalog = catalog.drop_columns([name for name in catalog.column_names if catalog[name].null_count == len(catalog)])
     return msgspec.convert(catalog.to_pylist(), list[CatalogEntry])

@@ -50,7 +50,7 @@ class Event(msgspec.Struct, array_like=True, gc=False):
     assists: tuple[int, ...] | None = None  # units
 
 
-class Ending(msgspec.Struct, array_like=True):
+class LoggedEnd(msgspec.Struct, array_like=True):
     """When the log itself shows the match to have ended, and with whose win."""
 
     t_ms: int
@@ -114,7 +114,7 @@ class Match(msgspec.Struct, kw_only=True):
     # `hero_kills` and `hero_deaths` where kills name their killer and victim. Others count from their first event.
     logged: tuple[str, ...] = ()
     ticks: Ticks | None = None
-    ending: Ending | None = None
+    ending: LoggedEnd | None = None
     repairs: tuple[str, ...] = ()  # what the source contradicted itself on
 
     @property

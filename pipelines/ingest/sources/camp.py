@@ -6,7 +6,7 @@ import msgspec
 
 from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.games import hok
-from kingmaker.pipelines.match.model import Ending, Event, Match, Player, Series, series
+from kingmaker.pipelines.match.model import Event, LoggedEnd, Match, Player, Series, series
 
 from .record import Int, Message, Number, Record, Wrapped, side
 
@@ -167,7 +167,7 @@ def _positions(unit: int, places: list[tuple[float, float]]) -> Series:
     return series(range(0, 1000 * len(places), 1000), [unit], x=x, y=y)
 
 
-def _key_events(key_events: list[_KeyEvent], units: dict[int, int]) -> tuple[list[Event], Ending | None]:
+def _key_events(key_events: list[_KeyEvent], units: dict[int, int]) -> tuple[list[Event], LoggedEnd | None]:
     """The events, and the first crystal's fall."""
     kills: dict[tuple[int, int | None], _Kill] = {}
     taken: list[_Taken] = []
@@ -194,7 +194,7 @@ def _key_events(key_events: list[_KeyEvent], units: dict[int, int]) -> tuple[lis
         if report.dtType == _MONSTER and report.dtID in _MONSTERS:
             events.append(Event(report.killTime, "objective", taker, _MONSTERS[report.dtID]))
         elif report.dtType == _BUILDING and report.dtID in _CRYSTALS:
-            ending = ending or Ending(report.killTime, side(report.dtCamp, 2, 1) if report.dtCamp else taker)
+            ending = ending or LoggedEnd(report.killTime, side(report.dtCamp, 2, 1) if report.dtCamp else taker)
         elif report.dtType == _BUILDING:
             events.append(Event(report.killTime, "tower", side(report.dtCamp, 2, 1) if report.dtCamp else taker))
     return events, ending

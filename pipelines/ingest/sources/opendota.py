@@ -9,7 +9,7 @@ import numpy as np
 from kingmaker.pipelines.base import limits
 from kingmaker.pipelines.games import dota2
 from kingmaker.pipelines.games.game import plain
-from kingmaker.pipelines.match.model import Draft, Ending, Event, Match, Player, Series, series
+from kingmaker.pipelines.match.model import Draft, Event, LoggedEnd, Match, Player, Series, series
 
 from .record import Int, Message, Number, Record, Wrapped, side, text_id, unix_seconds
 
@@ -119,7 +119,7 @@ def read(document: bytes, path: str) -> Record:
         return Record(match, refusal=("unsupported_mode", "impossible gold: a practice lobby, or a restored game"))
     players = sorted(game.players, key=lambda each: each.player_slot)
     objectives = game.objectives or []
-    fallen = [Ending(1000 * each.time, int("goodguys" in str(each.key))) for each in objectives if _is_ancient(each)]
+    fallen = [LoggedEnd(1000 * each.time, int("goodguys" in str(each.key))) for each in objectives if _is_ancient(each)]
     match.ending = min(fallen, key=lambda ending: ending.t_ms, default=None)
     match.duration_ms = None if game.duration is None else 1000 * game.duration
     match.winner = None if game.radiant_win is None else int(not game.radiant_win)

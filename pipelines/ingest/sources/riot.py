@@ -16,7 +16,7 @@ from kingmaker.pipelines.base.paths import folder, stem
 from kingmaker.pipelines.games import lol
 from kingmaker.pipelines.games.game import plain
 from kingmaker.pipelines.ingest.reconciliation import box_score_total
-from kingmaker.pipelines.match.model import Array, Draft, Ending, Event, Match, Player, Series
+from kingmaker.pipelines.match.model import Array, Draft, Event, LoggedEnd, Match, Player, Series
 
 from .record import BODY, HEADER, Int, Message, Number, Record, Wrapped, side, unix_seconds
 
@@ -239,7 +239,7 @@ def join(parts: list[Match]) -> Match:
         earned = sum(player.gold or np.inf for player in header.players)
         if not abs(states.values["gold"][-1].sum() / earned - 1) < 0.001:
             return replace(match, recorded_ms=recorded_ms)
-        match.ending = Ending(recorded_ms, None)  # it has all the gold that was earned, so nothing is missing
+        match.ending = LoggedEnd(recorded_ms, None)  # it has all the gold that was earned, so nothing is missing
     # The closing frame holds the final totals, whatever its stamp.
     earlier = Series(states.t_ms[:-1], {name: rows[:-1] for name, rows in states.values.items()}, states.units)
     return replace(match, series=[earlier], finished=True)
@@ -333,7 +333,7 @@ def _timeline(frames: list[_Frame], match_id: str, name: str) -> Record:
         source=NAME,
         duration_ms=max([frames[-1].timestamp, *(each.timestamp for each in frames[-1].events)]),
         finished=last is not None,
-        ending=Ending(last.timestamp, side(last.winningTeam, 100, 200)) if last else None,
+        ending=LoggedEnd(last.timestamp, side(last.winningTeam, 100, 200)) if last else None,
         series=[Series(t_ms, _states(frames) | wards, tuple(range(1, 11)))],
         events=events,
     )

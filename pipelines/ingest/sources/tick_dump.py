@@ -16,7 +16,7 @@ from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.base.paths import stem
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.match import ticks
-from kingmaker.pipelines.match.model import SIDES, Ending, Event, Match, Player
+from kingmaker.pipelines.match.model import SIDES, Event, LoggedEnd, Match, Player
 
 from .record import BODY, HEADER, Int, Message, Number, Record, Wrapped, text_id, unix_seconds
 
@@ -159,7 +159,7 @@ def join(parts: list[Match]) -> Match:
     last_ms = int(rows["t_ms"][-1])
     end_ms = header.duration_ms or max([last_ms, *(event.t_ms for event in header.events)])
     fallen = np.flatnonzero((rows["kind"] == ticks.CRYSTAL) & (rows["hp"] <= 0) & (rows["team"] >= 0))
-    ending = Ending(int(rows["t_ms"][fallen[0]]), 1 - int(rows["team"][fallen[0]])) if len(fallen) else None
+    ending = LoggedEnd(int(rows["t_ms"][fallen[0]]), 1 - int(rows["team"][fallen[0]])) if len(fallen) else None
     return replace(header, ticks=rows, duration_ms=end_ms, ending=ending)
 
 

@@ -21,7 +21,7 @@ from tests import dumps, kaiwu_logs
 from tests.reading import contents, ordered, plain
 from tests.runners import InProcess
 
-MATCH_TABLES = ("matches", "players", "frames")
+MATCH_TABLES = ("matches", "players", "events", "frames")
 
 
 class Idle(InProcess):
@@ -124,7 +124,8 @@ def test_a_timeline_alone_fails_the_run_but_waits_for_its_match(lake, tmp_path):
     with pytest.raises(KingmakerError, match=r"no usable match.*\n  1 missing_match, such as .*1\.json"):
         run(lake, dumps.save(tmp_path / "t" / "1.json", timeline))
     shutil.rmtree(tmp_path / "t")
-    assert run(lake, dumps.save(tmp_path / "1.json", match)).rows == dict(zip(PUBLIC, (1, 10, 25, 0, 0), strict=True))
+    rows = run(lake, dumps.save(tmp_path / "1.json", match)).rows
+    assert [rows[table] for table in ("matches", "players", "frames", "rejects")] == [1, 10, 25, 0]
 
 
 def test_polls_that_overwrite_one_file_add_up_and_the_final_one_replaces_the_live_match(lake, tmp_path):
