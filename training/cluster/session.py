@@ -5,10 +5,12 @@ import logging
 import math
 import os
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from kingmaker.pipelines.base import package
 from kingmaker.pipelines.base.errors import KingmakerError
@@ -16,6 +18,11 @@ from kingmaker.pipelines.base.paths import require_an_answer
 from kingmaker.training.cluster.config import RayConfig
 from kingmaker.training.cluster.job import in_job, lasting
 from kingmaker.training.cluster.node import private_network, quiet_home
+
+if TYPE_CHECKING:
+    from kingmaker.training.engine.plan import Schedule
+
+PROBE_S = 60  # a GPU that is busy for longer goes unchecked
 
 
 class WorkerLayout(NamedTuple):
@@ -35,6 +42,8 @@ class Cluster:
         self.job_server = job_server
         self.job_url: str | None = None
         self.head_address = ""  # of a private cluster
+        self._session: Path | None = None  # its folder
+        self._logs = self.log.with_name("ray-workers")
         self._started = False
         self._cleanup = contextlib.ExitStack()
 
@@ -54,14 +63,17 @@ class Cluster:
 
         self._cleanup.enter_context(_logging_to(self.log))
         if not ray.is_initialized():
+            self._cleanup.callback(self._remove_session)
             self._cleanup.callback(ray.shutdown)
             context = self._join(self.address) if self.address else self._launch()
             session = getattr(context, "address_info", {}).get("session_dir", "Ray's session folder")  # ray:// has none
             self._cleanup.enter_context(_logging_to(self.log))  # `ray.init` has dropped the handler
-            logging.getLogger("ray").info("The workers' logs are in %s/logs", session)
+            logging.getLogger("ray").info(
+                "The workers' logs are in %s", self._logs if self._session else f"{session}/logs"
+            )
         self._started = True
 
-    def layout(self) -> WorkerLayout:
+    def layout(self, schedule: "Schedule | None" = None) -> WorkerLayout:
         """What the settings ask for, if the cluster has it."""
         import ray
         import torch
@@ -70,10 +82,11 @@ class Cluster:
         nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         cores = [int(node["Resources"]["CPU"]) for node in nodes]
         gpus = [int(node["Resources"].get("GPU", 0)) for node in nodes]
-        gpu = sum(gpus) > 0 if self.config.gpu is None else self.config.gpu
-        workers = self.config.workers or max(1, sum(gpus) if gpu else len(nodes))
+        gpu = self._gpus_work if sum(gpus) and self.config.gpu is not False else bool(self.config.gpu)
+        available = max(1, sum(gpus) if gpu else len(nodes))
+        workers = self.config.workers or (schedule.busy_workers(gpu, available) if schedule else available)
         usable = [count for count, cards in zip(cores, gpus, strict=True) if cards or not gpu] or [1]
-        share = max(1, min(usable) // (max(*gpus, 1) if gpu else math.ceil(workers / len(usable))))
+        share = max(1, min(usable) // (min(max(*gpus, 1), workers) if gpu else math.ceil(workers / len(usable))))
         threads = self.config.threads or (share if self.address else min(share, torch.get_num_threads()))
         room = sum(min(count // threads, cards if gpu else count) for count, cards in zip(cores, gpus, strict=True))
         if workers > room:
@@ -83,6 +96,25 @@ class Cluster:
             )
         loopback = all(node["NodeManagerAddress"] in ("127.0.0.1", "::1") for node in nodes)
         return WorkerLayout(workers, threads, gpu, loopback)
+
+    @cached_property
+    def _gpus_work(self) -> bool:
+        """Ray counts a node's GPUs by their driver, so each node's own PyTorch is asked."""
+        import ray
+
+        from kingmaker.training.engine.devices import accepted, gpu_fault
+
+        probe = ray.remote(num_cpus=0, num_gpus=0.01)(gpu_fault)
+        hosts = {
+            probe.options(label_selector={"ray.io/node-id": node["NodeID"]}).remote(): node["NodeManagerHostname"]
+            for node in ray.nodes()
+            if node["Alive"] and node["Resources"].get("GPU")
+        }
+        answered, waiting = ray.wait(list(hosts), num_returns=len(hosts), timeout=PROBE_S)
+        for each in waiting:
+            ray.cancel(each)
+        faults = (f"on {hosts[each]}, {fault}" for each in answered if (fault := ray.get(each)))
+        return accepted(next(faults, None), bool(self.config.gpu))
 
     def _join(self, address: str) -> Any:
         import ray
@@ -111,7 +143,17 @@ class Cluster:
             )
         self.job_url = f"http://{context.dashboard_url}" if self.job_server else None
         self.head_address = context.address_info["gcs_address"]
+        self._session = Path(context.address_info["session_dir"])
         return context
+
+    def _remove_session(self) -> None:
+        """Ray would leave its folder behind. The logs take the place of the last cluster's."""
+        if self._session:
+            shutil.rmtree(self._logs, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                shutil.move(self._session / "logs", self._logs)
+            shutil.rmtree(self._session, ignore_errors=True)
+            self._session = None
 
 
 _QUIET = {

@@ -27,7 +27,7 @@ _FILE = "checkpoint.pt"
 
 def fit_on_cluster(plan: Plan, cluster: Cluster, folder: str, on_progress: Callable[[Progress], None]) -> None:
     """Train `plan.model` in place, from the last checkpoint under `folder` if there is one."""
-    layout = cluster.layout()
+    layout = cluster.layout(plan.schedule)
     beside_driver = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}  # any other node may be lost
     messages = Queue(actor_options={"num_cpus": 0, "label_selector": beside_driver})
     filesystem, path = resolve(folder)

@@ -8,7 +8,7 @@ workers, all workers run the same number of steps, and the step number alone is 
 import itertools
 import math
 import threading
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ import pyarrow.dataset as ds
 import torch
 
 from kingmaker.training.engine.model import Batch
+from kingmaker.training.engine.row_groups import RowGroup, row_groups
 
 # NumPy or Arrow arrays of one length. Arrow's suit lists of varying length.
 Columns = dict[str, Any]
@@ -68,14 +69,17 @@ class Stream:
         whole_files: bool = False,
     ) -> "Stream":
         """A piece for each row group, or each file. `decode` gets the rows that pass `keep`, and returns as many."""
-        fragments = list(dataset.get_fragments(keep))
-        if not whole_files:
-            fragments = [group for fragment in fragments for group in fragment.split_by_row_group()]
-        scans = [_Scan(fragment, dataset.schema, list(columns), keep) for fragment in fragments]
-        with ThreadPoolExecutor() as pool:
-            counts = list(pool.map(_Scan.count_rows, scans))
-        pieces = [Piece(rows, partial(scan.read, decode)) for rows, scan in zip(counts, scans, strict=True) if rows]
-        return cls(pieces, collate)
+        return cls.from_row_groups(row_groups(dataset, keep, whole_files), columns, decode, collate)
+
+    @classmethod
+    def from_row_groups(
+        cls,
+        groups: Sequence[RowGroup],
+        columns: Sequence[str],
+        decode: Callable[[pa.Table], Columns],
+        collate: Callable[[Columns], Batch] = tensors,
+    ) -> "Stream":
+        return cls([Piece(group.rows, partial(_read, group, columns, decode)) for group in groups], collate)
 
     @classmethod
     def from_columns(cls, columns: Columns, collate: Callable[[Columns], Batch] = tensors) -> "Stream":
@@ -97,14 +101,22 @@ class Stream:
 class Loader:
     """One worker's share of a stream's steps. `batch_size` counts the rows of all workers.
 
-    With `helpers`, that many threads decode pieces and collate steps ahead of their use, as a GPU needs.
+    With `helpers`, that many threads decode pieces and collate steps ahead of their use, as a GPU needs. With `pin`,
+    a GPU's index, they also put them in page-locked memory, from which it copies without making the host wait.
     """
 
     def __init__(
-        self, stream: Stream, batch_size: int, seed: int, rank: int = 0, workers: int = 1, helpers: int = 0
+        self,
+        stream: Stream,
+        batch_size: int,
+        seed: int,
+        rank: int = 0,
+        workers: int = 1,
+        helpers: int = 0,
+        pin: int | None = None,
     ) -> None:
         self.stream, self.batch_size, self.seed, self.helpers = stream, batch_size, seed, helpers
-        self.rows = stream.rows
+        self.rows, self.pin = stream.rows, pin
         self.epoch_steps = math.ceil(self.rows / batch_size)
         share = math.ceil(LANES / workers)
         self.lanes = share * workers
@@ -112,7 +124,9 @@ class Loader:
         self.window_steps = max(1, self.lanes * LANE_ROWS * stream.breadth // batch_size)
         # It takes in the remainder, which alone would end the epoch on a few matches.
         self.last_window = max(self.rows // batch_size // self.window_steps - 1, 0)
-        self._cache: OrderedDict[int, Columns] = OrderedDict()
+        self._sizes = np.array([piece.rows for piece in stream.pieces], np.int64)
+        self._cache: dict[int, Columns] = {}
+        self._cached_bytes = 0
         self._cache_lock = threading.Lock()
 
     def steps(self, start: int, stop: int) -> Iterator[StepBatch]:
@@ -121,9 +135,11 @@ class Loader:
         return _mapped(self._step, jobs, self.helpers)
 
     def _step(self, window: Columns, rows: Any) -> StepBatch:
-        return StepBatch(
-            self.stream.collate(_take(window, rows if len(rows) else np.zeros(1, np.int64))), len(rows) > 0
-        )
+        batch = self.stream.collate(_take(window, rows if len(rows) else np.zeros(1, np.int64)))
+        if self.pin is not None:
+            with torch.cuda.device(self.pin):  # a new thread's GPU is the first, whichever the worker has
+                batch = {name: values.pin_memory() for name, values in batch.items()}
+        return StepBatch(batch, len(rows) > 0)
 
     def _windows(self, start: int, stop: int) -> Iterator[tuple[Columns, list[Any]]]:
         while start < stop:
@@ -148,48 +164,42 @@ class Loader:
             ]
         )
         ends = np.cumsum(np.bincount(step_of, minlength=steps))
-        window = self._span(epoch, first + edges[0], first + max(edges[-1], edges[0] + 1))
-        return window, np.split(np.argsort(step_of, kind="stable"), ends[:-1])
+        window, rows = self._span(epoch, first + edges[0], first + max(edges[-1], edges[0] + 1))
+        return window, np.split(rows[np.argsort(step_of, kind="stable")], ends[:-1])
 
-    def _span(self, epoch: int, low: int, high: int) -> Columns:
-        order = self._random(2, epoch).permutation(len(self.stream.pieces))
-        starts = np.cumsum([0, *(self.stream.pieces[index].rows for index in order)])
+    def _span(self, epoch: int, low: int, high: int) -> tuple[Columns, Any]:
+        """Some of the epoch's rows, and their shuffled order, which spares a shuffled copy."""
+        order = self._random(2, epoch).permutation(len(self._sizes))
+        starts = np.append(0, self._sizes[order].cumsum())
 
-        def part(index: int, start: int) -> Columns:
-            rows = self._random(3, epoch, index).permutation(self.stream.pieces[index].rows)
-            return _take(self._decoded(index), rows[max(low - start, 0) : high - start])
+        def part(index: int, start: int) -> tuple[Columns, Any]:
+            rows = self._random(3, epoch, index).permutation(self._sizes[index])[max(low - start, 0) : high - start]
+            if len(rows) == self._sizes[index]:
+                return self._decoded(index), rows + (start - low)
+            return _take(self._decoded(index), rows), np.arange(len(rows)) + max(start - low, 0)
 
         places = range(np.searchsorted(starts, low, "right") - 1, np.searchsorted(starts, high))
-        parts = list(_mapped(part, ((int(order[place]), starts[place]) for place in places), self.helpers))
-        return {name: _join([part[name] for part in parts]) for name in parts[0]}
+        parts, rows = zip(*_mapped(part, ((int(order[at]), starts[at]) for at in places), self.helpers), strict=True)
+        return {name: _join([part[name] for part in parts]) for name in parts[0]}, np.concatenate(rows)
 
     def _decoded(self, index: int) -> Columns:
-        columns = self._cache.get(index) or self.stream.pieces[index].read()
+        """The first pieces stay. Each is read once an epoch, so keeping the latest instead would save fewer reads."""
+        if index in self._cache:
+            return self._cache[index]
+        columns = self.stream.pieces[index].read()
+        size = sum(values.nbytes for values in columns.values())
         with self._cache_lock:
-            self._cache.pop(index, None)
-            while sum(values.nbytes for cached in self._cache.values() for values in cached.values()) > CACHE_BYTES:
-                self._cache.popitem(last=False)
-            self._cache[index] = columns
+            if self._cached_bytes + size <= CACHE_BYTES:
+                self._cache[index] = columns
+                self._cached_bytes += size
         return columns
 
     def _random(self, *key: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *key])
 
 
-class _Scan(NamedTuple):
-    fragment: ds.Fragment
-    schema: pa.Schema
-    columns: list[str]
-    keep: ds.Expression | None
-
-    def count_rows(self) -> int:
-        # Arrow's own count gives the whole file's rows for one row group, unless the filter names a stored column.
-        return len(self.fragment.to_table(schema=self.schema, columns=[], filter=self.keep))
-
-    def read(self, decode: Callable[[pa.Table], Columns]) -> Columns:
-        return decode(
-            self.fragment.to_table(schema=self.schema, columns=self.columns, filter=self.keep).combine_chunks()
-        )
+def _read(group: RowGroup, columns: Sequence[str], decode: Callable[[pa.Table], Columns]) -> Columns:
+    return decode(group.read(columns))
 
 
 def _take(columns: Columns, rows: Any) -> Columns:

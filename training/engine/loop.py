@@ -84,9 +84,9 @@ class _Objective(nn.Module):
 class _Loop:
     def __init__(self, plan: Plan, device: torch.device) -> None:
         assert plan.train is not None
-        self.schedule = schedule = plan.schedule
         self.device, self.on_gpu = device, device.type == "cuda"
         self.rank, self.workers = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+        self.schedule = schedule = plan.schedule.on(self.workers)
         self.model = plan.model.to(device)
         self.objective = _Objective(self.model)
         self.shared: Any = self.objective
@@ -101,8 +101,11 @@ class _Loop:
             schedule.precision == "auto" and self.on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
         )
         helpers = min(torch.get_num_threads(), LOADER_THREADS) if self.on_gpu else 0  # a CPU's cores are all busy
+        pin = next(self.model.parameters()).device.index if self.on_gpu else None
         self.train, self.validation = (
-            Loader(stream, schedule.batch_size, schedule.seed, self.rank, self.workers, helpers) if stream else None
+            Loader(stream, schedule.batch_size, schedule.seed, self.rank, self.workers, helpers, pin)
+            if stream
+            else None
             for stream in (plan.train, plan.validation)
         )
         self.step, self.steps = 0, schedule.total_steps(plan.train.rows)
@@ -176,9 +179,7 @@ class _Loop:
         return torch.stack([totals.detach(), rows])
 
     def _forward(self, objective: Any, step: StepBatch) -> tuple[Tensor, Tensor, Tensor | float]:
-        batch = step.batch
-        if self.on_gpu:
-            batch = {name: values.pin_memory().to(self.device, non_blocking=True) for name, values in batch.items()}
+        batch = {name: values.to(self.device, non_blocking=True) for name, values in step.batch.items()}
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
             totals, rows, weights, penalty = objective(batch)
         if weights != self.weights:

@@ -1,10 +1,13 @@
 """What to train, on what, and for how long."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kingmaker.training.engine.loader import Stream
 from kingmaker.training.engine.model import Model
+
+# With fewer rows of a step than this, a worker spends most of it starting kernels and exchanging gradients.
+GPU_ROWS, CPU_ROWS = 1024, 128
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +19,7 @@ class Schedule:
     min_steps: int = 1  # bounds on what `epochs` gives
     max_steps: int | None = None
     batch_size: int = 256  # over all workers
+    per_worker: bool = False  # or for each, which makes the model depend on their number
     learning_rate: float = 1e-3
     decay: bool = True  # a short warm-up, then a straight line to zero; else the rate is constant
     weight_decay: float = 0.0
@@ -28,6 +32,15 @@ class Schedule:
     compile: bool = False
     checkpoint_every_s: float = 60.0
     seed: int = 0
+
+    def on(self, workers: int) -> "Schedule":
+        return replace(self, batch_size=self.batch_size * workers, per_worker=False) if self.per_worker else self
+
+    def busy_workers(self, gpu: bool, available: int) -> int:
+        """As many as a step keeps busy. It is a power of two, for which the loader gives the same steps."""
+        if self.per_worker:
+            return available
+        return 1 << max(min(self.batch_size // (GPU_ROWS if gpu else CPU_ROWS), available).bit_length() - 1, 0)
 
     def total_steps(self, rows: int) -> int:
         by_epochs = max(math.ceil(self.epochs * math.ceil(rows / self.batch_size)), self.min_steps)

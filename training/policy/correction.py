@@ -11,7 +11,7 @@ from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
 from kingmaker.pipelines.tables.samples.layout import HERO_FEATURES, OWN_FEATURES, TARGET_KINDS
 from kingmaker.training.policy.intents import IntentHead
-from kingmaker.training.policy.network import Output, PolicySpec
+from kingmaker.training.policy.network import NetworkOutput, PolicySpec
 
 # The heads whose labels bear on a tick's chance of being kept, and how much the network's own logits count. It learns
 # mostly from fights, while most natural ticks are walks.
@@ -42,7 +42,7 @@ class Correction(nn.Module):
             self.goal_code = nn.Linear(len(INPUTS), WIDTH)
             self.intent_heads = nn.ModuleDict({"global_intent": IntentHead(layout.GLOBAL_CELLS, WIDTH, 8)})
 
-    def forward(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
+    def forward(self, logits: dict[str, Tensor], output: NetworkOutput) -> dict[str, Tensor]:
         """The corrected form of those of `logits` that need it."""
         own = output.own
         angles = torch.cat([own[:, FINE] * frequency for frequency in FREQUENCIES], 1)

@@ -12,7 +12,7 @@ from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples.layout import BODY, DIRECTIONS, HEROES, LAGS_MS, NEARBY
 from kingmaker.training.policy.arguments import compass, kernels, unit_vectors
 from kingmaker.training.policy.correction import FINE, INPUTS
-from kingmaker.training.policy.network import Output, fourier_features
+from kingmaker.training.policy.network import NetworkOutput, fourier_features
 
 # The power of a sample's weight in each head's loss. In full, it would leave the direction too few samples that count.
 HABITS = {"action": 1.0, "move_direction": 0.5}
@@ -52,15 +52,15 @@ class Habits(nn.Module):
         self.turning = nn.Linear(len(UNTURNED) + 2 * bearings + PLACE_WIDTH, WIDTH)
         self.gains = nn.Linear(WIDTH, 4 * bearings)
 
-    def fit_ramps(self, output: Output) -> None:
+    def fit_ramps(self, output: NetworkOutput) -> None:
         """Each input whose exact value matters is cut at its quantiles, as a tree would cut it."""
         self.edges.copy_(_cut(output).quantile(torch.linspace(0, 1, RAMPS + 1), 0))
 
-    def forward(self, output: Output) -> dict[str, Tensor]:
+    def forward(self, output: NetworkOutput) -> dict[str, Tensor]:
         """Logits. Of the network's output it reads only the inputs."""
         return {"action": self._action(output).float(), "move_direction": self._direction(output.own).float()}
 
-    def _action(self, output: Output) -> Tensor:
+    def _action(self, output: NetworkOutput) -> Tensor:
         inputs, foes = output.own, output.situation.bodies[:, FOES][..., OF_A_FOE].flatten(1)
         widths = (self.edges[1:] - self.edges[:-1]).clamp(min=2e-3)
         ramps = ((_cut(output)[:, None] - self.edges[:-1]) / widths).clamp(0, 1) - 0.5
@@ -85,5 +85,5 @@ class Habits(nn.Module):
         return self.routes(place) + (gains[..., None] * kernels(bearings, self.compass)).sum(1)
 
 
-def _cut(output: Output) -> Tensor:
+def _cut(output: NetworkOutput) -> Tensor:
     return torch.cat([output.own[:, CUT], output.situation.bodies[:, FOES, BODY.index("closeness")]], 1)

@@ -13,7 +13,7 @@ from kingmaker.training.policy.arguments import IMPOSSIBLE, Arguments
 from kingmaker.training.policy.correction import CORRECTED, Correction
 from kingmaker.training.policy.features import HEADS
 from kingmaker.training.policy.habits import HABITS, Habits
-from kingmaker.training.policy.network import Network, Output, PolicySpec
+from kingmaker.training.policy.network import Network, NetworkOutput, PolicySpec
 
 LEVEL_2 = ("move_direction", "target_kind", "target_slot", "aim_direction", "aim_position")
 # Weight decay as a share of the spec's `image_decay`, by part of a weight's name. Other weights have the schedule's.
@@ -69,7 +69,7 @@ class Policy(Model):
         slots = (chances["target_slot"] * ~other_kind).sum(2) * (arguments.target_slot > IMPOSSIBLE)
         return chances | {"target_kind": chances["target_kind"].transpose(0, 1), "target_slot": slots}
 
-    def natural(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
+    def natural(self, logits: dict[str, Tensor], output: NetworkOutput) -> dict[str, Tensor]:
         """The network's logits as log-probabilities on the natural mix."""
         logits = logits | self.correction(logits, output)
         habits = self.habits(output) if self.habits and HABITS.keys() & logits.keys() else {}
@@ -129,7 +129,7 @@ class Policy(Model):
             for (scale, share), members in groups.items()
         ]
 
-    def _logits(self, output: Output, batch: Batch) -> tuple[dict[str, Tensor], Arguments]:
+    def _logits(self, output: NetworkOutput, batch: Batch) -> tuple[dict[str, Tensor], Arguments]:
         arguments = self.network.arguments(output.situation, batch["action"][:, None])
         other_kind = self.candidate_kinds != batch["target_kind"][:, None]
         return {

@@ -48,7 +48,7 @@ class PolicySpec(Spec):
     image_decay: float = 0.0  # the weight decay of the image encoders and intent heads
 
 
-class Output(NamedTuple):
+class NetworkOutput(NamedTuple):
     intents: dict[str, Tensor]  # logits [batch, cells²]; empty without intents
     action: Tensor  # logits [batch, ACTIONS]
     situation: Situation
@@ -127,7 +127,7 @@ class Network(nn.Module):
     def planes(self, units: Tensor) -> tuple[Points, Points]:
         return points(units, None, layout.GLOBAL_PIXELS), points(units, units[:, :1, 1:3], layout.LOCAL_PIXELS)
 
-    def forward(self, batch: Batch) -> Output:
+    def forward(self, batch: Batch) -> NetworkOutput:
         """`batch` holds the fields of `Observations`, and may hold drawn `global_planes` and `local_planes`."""
         sizes, units = self.spec.sizes, self.units(batch)  # [batch, rows, 4]
         heroes = self._known(batch["line_up"])  # [batch, HEROES]
@@ -149,7 +149,9 @@ class Network(nn.Module):
             hidden = hidden + block(self._dropped(hidden)).relu()
         itself = torch.cat([own, batch["heroes"][:, 0] * self.shown_heroes[0]], 1)
         situation = Situation(hidden, keys, bodies, own)
-        return Output(intents, self.action(hidden).float(), situation, itself, heroes[:, 0], marks["global_intent"])
+        return NetworkOutput(
+            intents, self.action(hidden).float(), situation, itself, heroes[:, 0], marks["global_intent"]
+        )
 
     def _vector(self, batch: Batch, ids: Tensor, own_embedding: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         heroes, own = batch["heroes"] * self.shown_heroes, batch["own"] * self.shown_own

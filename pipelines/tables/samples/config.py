@@ -60,6 +60,7 @@ class SamplingConfig(Settings, frozen=True):
     budget: bool = True
     per_second: Annotated[float, Meta(gt=0, le=1000)] = 0.75
     max_share: Annotated[float, Meta(gt=0, le=1)] = 0.5  # of a hero's ticks
+    held_out_share: Annotated[float, Meta(gt=0, le=1000)] = 0.1  # held-out samples for each training one, at most
     balance_scenes: bool = True
     balance_actions: bool = True
     normalise_attacks: bool = True

@@ -50,8 +50,10 @@ def _padded(name: str, column: pa.Array) -> Array:
     if rest.any() or (counts > most).any():
         raise KingmakerError(f"each value of {name} must be up to {most} rows of {width} 16-bit integers")
     length = counts.max(initial=len(layout.MARKS)) if name == "units" else most
-    rows = np.zeros((len(column), length, width), np.int16)
     stored = np.frombuffer(data or b"", f"V{width * 2}", counts.sum(), offsets[0])
+    if len(stored) == len(column) * length:
+        return np.require(stored.view(np.int16).reshape(-1, length, width), requirements=("A", "W"))
+    rows = np.zeros((len(column), length, width), np.int16)
     _whole_rows(rows)[np.arange(length) < counts[:, None]] = stored
     return rows
 

@@ -14,11 +14,14 @@ from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples.class_counts import counts_matrix
 from kingmaker.pipelines.tables.samples.config import Action, FilterConfig, SamplingConfig, Scene
 
+FEW_HELD_OUT = 100_000  # samples, which are never cut further
+
 
 class HeroRates(msgspec.Struct, frozen=True):
     threshold: float | None  # the lowest performance kept
     keep: list[float]  # the chance of a training tick of each class
     per_attack: float  # samples from each unbroken attack on a hero
+    samples: float = 0.0  # expected in all
 
 
 class GameRates(msgspec.Struct, frozen=True):
@@ -40,7 +43,9 @@ def fit_rates(class_counts: pa.Table, config: SamplingConfig) -> Rates:
         ticks = int(counts_matrix(rows["counts"]).sum(dtype=np.int64))
         training = rows.filter(pc.equal(rows["split"], "train"))
         heroes = {hero: _hero_rates(hero, games, config) for (hero,), games in _groups(training, "hero")}
-        rates.games[f"{game}/{mode}"] = GameRates(_budget(rows, config) / ticks, heroes)
+        held_out_ticks = ticks - int(counts_matrix(training["counts"]).sum(dtype=np.int64))
+        held_out = _held_out_rate(_budget(rows, config) / ticks, held_out_ticks, heroes, config)
+        rates.games[f"{game}/{mode}"] = GameRates(held_out, heroes)
         if config.filter.performance != "none" and (unrated := training["performance"].null_count):
             rates.notices.append(
                 f"{game} {mode}: the performance filter is off for {unrated:,} of {len(training):,} heroes' "
@@ -77,6 +82,12 @@ def _budget(rows: pa.Table, config: SamplingConfig) -> float:
     return min(config.per_second * int(rows["play_ms"].to_numpy().sum()) / 1000, config.max_share * ticks)
 
 
+def _held_out_rate(rate: float, ticks: int, heroes: dict[int, HeroRates], config: SamplingConfig) -> float:
+    """Held-out games skip the performance filter, so at the budget's rate they would outweigh the training ones."""
+    most = max(config.held_out_share * sum(hero.samples for hero in heroes.values()), FEW_HELD_OUT)
+    return min(rate, most / max(ticks, 1)) if config.budget else rate
+
+
 def _threshold(scores: Array, config: FilterConfig) -> float | None:
     rated = np.sort(scores[~np.isnan(scores)])
     keep = max(config.always_keep, len(rated) - math.ceil(round(config.above * len(rated), 6)))
@@ -98,7 +109,7 @@ def _hero_rates(hero: int, games: pa.Table, config: SamplingConfig) -> HeroRates
         stock += in_attacks - ticks
     quotas = _quotas(_budget(games, config), stock.reshape(len(SCENES), len(ACTIONS)), hero, config).ravel()
     keep = np.divide(quotas, stock, out=np.zeros_like(stock), where=stock > 0)
-    return HeroRates(threshold, keep.tolist(), float((keep * in_attacks).sum()) / max(attacks, 1))
+    return HeroRates(threshold, keep.tolist(), float((keep * in_attacks).sum()) / max(attacks, 1), float(quotas.sum()))
 
 
 def _quotas(budget: float, stock: Array, hero: int, config: SamplingConfig) -> Array:

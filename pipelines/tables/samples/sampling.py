@@ -1,6 +1,8 @@
 """A match's policy samples. Every choice is a hash of match, unit and time against the lake's keep rates."""
 
 import hashlib
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +32,8 @@ SAMPLES = pa.schema(
     ]
 )
 _EMPTY = SAMPLES.empty_table()
+SORTED_BYTES = 128 * 2**20  # of samples that a task holds, to sort them by hero
+ROW_GROUP = 2048  # the loader's unit of shuffling and of memory
 
 
 def samples(match: Match, split: str, rates: Rates, config: SamplingConfig) -> pa.Table:
@@ -54,6 +58,33 @@ def samples(match: Match, split: str, rates: Rates, config: SamplingConfig) -> p
     columns |= {name: pa.array(kept[name].astype(np.int16), mask=kept[name] < 0) for name in (*_NAMED, *_NUMBERED)}
     columns |= {name: words.take(columns[name]) for name, words in _NAMED.items()}
     return pa.table(columns | inputs, SAMPLES)
+
+
+def hero_row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Matches' samples in row groups of one split and one hero, so that a hero's can be read without the others'."""
+    held: list[pa.Table] = []
+    size = 0
+    for table in tables:
+        held.append(table)
+        size += table.nbytes
+        if size >= SORTED_BYTES:
+            yield from _by_hero(held)
+            held, size = [], 0
+    yield from _by_hero(held)
+
+
+def _by_hero(tables: list[pa.Table]) -> Iterator[pa.Table]:
+    parts: dict[tuple[str, int], list[pa.Table]] = {}
+    while tables:
+        table = tables.pop(0)
+        for hero in table["hero"].unique().to_pylist():
+            parts.setdefault((table["split"][0].as_py(), hero), []).append(
+                table.filter(table["hero"].to_numpy() == hero)
+            )
+    for key in sorted(parts):
+        rows = pa.concat_tables(parts.pop(key))
+        size = math.ceil(len(rows) / math.ceil(len(rows) / ROW_GROUP))
+        yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def _kept_ticks(

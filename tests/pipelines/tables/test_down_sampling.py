@@ -8,8 +8,8 @@ import pytest
 
 from kingmaker.pipelines.tables.samples.class_counts import count_classes, counts_before
 from kingmaker.pipelines.tables.samples.config import FilterConfig, Mix, SamplingConfig
-from kingmaker.pipelines.tables.samples.rates import Rates, share_out
-from kingmaker.pipelines.tables.samples.sampling import SAMPLES, samples
+from kingmaker.pipelines.tables.samples.rates import Rates, fit_rates, share_out
+from kingmaker.pipelines.tables.samples.sampling import SAMPLES, hero_row_groups, samples
 from tests.plays import hero, hit, match_of, rates_of, sampled, skirmish
 
 DEFAULT = SamplingConfig()
@@ -161,3 +161,27 @@ def test_a_match_without_actions_has_no_census_and_no_samples():
     assert count_classes(match, DEFAULT).num_rows == samples(match, "train", Rates(), DEFAULT).num_rows == 0
     assert rates_of([match], DEFAULT) == Rates()
     assert counts_before(pa.concat_tables([count_classes(match, DEFAULT)])) == {}
+
+
+def test_held_out_samples_are_capped_at_a_share_of_the_training_ones(long_games, monkeypatch):
+    counted = pa.concat_tables([count_classes(match, DEFAULT) for match in long_games])
+    counted = counted.append_column("split", pa.array(["train", "test"] * 10))
+    assert len(samples(long_games[1], "test", fit_rates(counted, DEFAULT), DEFAULT)) == pytest.approx(750, rel=0.1)
+    monkeypatch.setattr("kingmaker.pipelines.tables.samples.rates.FEW_HELD_OUT", 100)
+    held = pa.concat_tables(
+        [samples(match, "test", fit_rates(counted, DEFAULT), DEFAULT) for match in long_games[1::2]]
+    )
+    assert len(held) == pytest.approx(0.1 * 7500, rel=0.1)
+    assert held["weight"].to_numpy().sum() == pytest.approx(10 * 20_000, rel=0.1)
+
+
+def test_row_groups_hold_one_split_and_one_hero_and_lose_nothing(monkeypatch):
+    monkeypatch.setattr("kingmaker.pipelines.tables.samples.sampling.ROW_GROUP", 50)
+    splits = ("train", "test", "train")
+    tables = [sampled(match_of(skirmish(n, 100, 60), match_id=str(n)), split=each) for n, each in enumerate(splits)]
+    for held in (1, 10**9):
+        monkeypatch.setattr("kingmaker.pipelines.tables.samples.sampling.SORTED_BYTES", held)
+        groups = list(hero_row_groups([*tables, SAMPLES.empty_table()]))
+        assert all(len(count(group, "split", "hero")) == 1 and len(group) <= 50 for group in groups)
+        keys = [(name, "ascending") for name in ("match_id", "t_ms", "unit")]
+        assert pa.concat_tables(groups).sort_by(keys) == pa.concat_tables(tables)
