@@ -5,13 +5,15 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.match.model import Array, Event, Match
-from kingmaker.pipelines.tables.frames import frames
+from kingmaker.pipelines.tables.frames import frames, frames_at
 from kingmaker.training.joint.frame_arrays import FrameArrays
 from kingmaker.training.joint.model import Joint
 
+STALE_S = 90  # Riot and OpenDota observe once a minute, so an older figure has missed an observation
 _PREFIX = "contribution_"
 
 
@@ -41,6 +43,45 @@ class Timeline:
     def chance(self) -> Array:
         """Blue's."""
         return self.predictions["blue_win_probability"].to_numpy()
+
+    @cached_property
+    def before(self) -> float:
+        """Blue's chance from the heroes and teams alone. Dota's frame at 0:00 knows the play before the horn."""
+        bare = replace(self.match, series=[], events=[], logged=(), ticks=None)
+        return float(self.model.forecast(frames([bare])).logit.sigmoid())
+
+    @property
+    def started(self) -> bool:
+        """Whether any play is known. A followed Kaiwu match keeps its frames, but not its ticks."""
+        return self.match.depth != "line_up" or len(self.frames) > 1 or self.arrays.sides("gold")[0, 0] > 0
+
+    @cached_property
+    def stale_s(self) -> Array:
+        """For each frame, the age of its observations if that is past `STALE_S`, else 0."""
+        age_s = np.nan_to_num(self.arrays.column("gold_age_s"))
+        return age_s * (age_s > STALE_S) * bool(self.match.series)  # in ticks, old gold is only a hero out of sight
+
+    @cached_property
+    def gaps(self) -> list[tuple[int, int]]:
+        """Where observations are missing: from the last frame that had a new one to the next that has, in seconds."""
+        t_s, observed_s = self.arrays.t_s, self.arrays.t_s - self.arrays.column("gold_age_s")
+        spans = (np.flatnonzero(abs(observed_s - observed_s[row]) < 3) for row in np.flatnonzero(self.stale_s))
+        return sorted({(int(t_s[own[0]]), int(t_s[min(own[-1] + 1, len(t_s) - 1)])) for own in spans})
+
+    @cached_property
+    def now_s(self) -> float:
+        match = self.match
+        return max(float(self.arrays.t_s[-1]), (match.duration_ms or 0) / 1000 * (self.started or match.finished))
+
+    def latest(self, field: str) -> tuple[Array, float]:
+        """Both sides' totals and blue's lead at the last moment known, which may come after the last frame."""
+        known = self.arrays if np.isnan(self._latest.lead(field)[-1]) else self._latest
+        return known.sides(field)[:, -1], float(known.lead(field)[-1])
+
+    @cached_property
+    def _latest(self) -> FrameArrays:
+        last_ms = max([round(1000 * self.now_s), *(event.t_ms for event in self.match.events)])
+        return FrameArrays(frames_at([self.match], [np.array([last_ms])]))
 
     @cached_property
     def parts(self) -> dict[str, Array]:
@@ -83,12 +124,14 @@ class Timeline:
         ]
         for kind, name in counted:
             if kind not in kinds:
-                totals = np.fmax.accumulate(self.arrays.sides(name or f"{kind}s"), 1)
-                rises = np.nan_to_num(np.diff(totals)).clip(0, 99).astype(int)
+                field = name or f"{kind}s"
+                totals = np.column_stack([self.arrays.sides(field), self.latest(field)[0]])
+                rises = np.nan_to_num(np.diff(np.fmax.accumulate(totals, 1))).clip(0, 99).astype(int)
+                t_ms = 1000 * np.append(self.arrays.t_s, self.now_s)
                 for team, frame in zip(*np.nonzero(rises), strict=True):
-                    event = Event(1000 * int(self.arrays.t_s[frame + 1]), kind, int(team), name)  # type: ignore[arg-type]
+                    event = Event(int(t_ms[frame + 1]), kind, int(team), name)  # type: ignore[arg-type]
                     events += [event] * rises[team, frame]
-        return events
+        return sorted(events, key=lambda event: event.t_ms)
 
     @cached_property
     def _total(self) -> Array:

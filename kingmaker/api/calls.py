@@ -146,6 +146,7 @@ def write_report(
         rating=rating,
         policy=policy,
         language=language,
+        inputs=raw,
     )
 
 

@@ -1,10 +1,9 @@
 """Blue's chance of winning every 30 s, and each feature group's part in it."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from kingmaker.commands._tables import add_game_argument, tables_of
+from kingmaker.commands._tables import add_game_argument, print_table, tables_of
 from kingmaker.config import Config
 
 
@@ -18,8 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
-    from pyarrow import compute, csv
-
     from kingmaker.api.inputs import matches_in
     from kingmaker.api.output import Output
     from kingmaker.api.predictions import predictions
@@ -32,6 +29,4 @@ def run(args: argparse.Namespace, config: Config) -> None:
         out.write_table(table)
         notice(f"Wrote {len(table):,} rows for {len(matches):,} match{'es' * (len(matches) > 1)} to {args.out}")
     else:
-        # A spreadsheet would run an id that starts like a formula.
-        table = table.set_column(0, "match_id", compute.replace_substring_regex(table[0], r"^(\s*[-=+@])", r"'\1"))
-        csv.write_csv(table, sys.stdout.buffer, csv.WriteOptions(quoting_header="none"))
+        print_table(table)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from kingmaker.commands._tables import add_game_argument, tables_of
 from kingmaker.config import Config
-from kingmaker.report import LANGUAGES
+from kingmaker.report import LANGUAGES, language_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("raw", nargs="+", metavar="RAW", help="files, folders, globs or archives")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.html")
-    parser.add_argument("--language", "--lang", choices=LANGUAGES, default="en")
+    parser.add_argument("--language", "--lang", type=language_of, choices=LANGUAGES, default="en")
     parser.add_argument("--model", metavar="URI", help="the joint model; default: each game's champion")
     parser.add_argument("--rating-model", metavar="URI", help="default: the champion, or else `published`")
     parser.add_argument("--policy-model", metavar="URI", help="default: the champion, if there is one")
@@ -32,6 +32,7 @@ def run(args: argparse.Namespace, config: Config) -> None:
         args.out,
         language=args.language,
         hero_list=config.heroes,
+        inputs=args.raw,
         **models,
     )
     print(f"Wrote the report of {count:,} match{'es' * (count > 1)} to {args.out}")

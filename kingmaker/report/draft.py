@@ -30,7 +30,10 @@ class DraftSection:
 
     def __init__(self, model: Joint) -> None:
         self._rows = {hero: row for row, hero in enumerate(model.spec.heroes)}
-        self._times_s = np.linspace(0, 1.2 * model.spec.typical_s, 1 if model.spec.line_ups_only else CURVE_STEPS)
+        timeless = (
+            model.spec.line_ups_only or model.spec.timelines == 0
+        )  # results alone do not say when a hero is strong
+        self._times_s = np.linspace(0, 1.2 * model.spec.typical_s, 1 if timeless else CURVE_STEPS)
         self._synergy, self._counters = POINTS * model.synergy(), POINTS * model.counters()
         self._power = POINTS * model.power_curves(self._times_s)
 
@@ -51,6 +54,7 @@ class DraftSection:
             for points in [float(self._counters[i, j])]
         ]
         return {
+            "reach": max(np.ceil(abs(self._power[[self._rows[player.hero] for player in known]]).max()), 1),
             "synergies": _strongest(synergies),
             "counters": _strongest(counters),
             "t_s": self._times_s.round().tolist(),

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from kingmaker.report import charts
 from kingmaker.report.words import Words, clock, percent, signed
 
 _TEMPLATES = jinja2.Environment(
@@ -20,6 +21,8 @@ _TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters |= {"clock": clock, "percent": percent, "signed": signed}
+_TEMPLATES.filters["along"] = lambda t_s, end_s: f"{100 * min(max(t_s / end_s, 0), 1):.2f}%"
+_TEMPLATES.globals["charts"] = charts
 _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
 
 
@@ -28,7 +31,7 @@ def fragment(template: str, words: Words, **context: Any) -> Markup:
 
 
 def page(template: str, words: Words, **context: Any) -> bytes:
-    """A whole document, with its style, the plotting library and the script that shares the template's name."""
+    """A whole document, with its style, the tooltip and the script that shares the template's name."""
     script, digest = _script(template)
     html = fragment(template, words, style=Markup(_asset("style.css")), script=script, digest=digest, **context)
     return html.encode(errors="replace")
@@ -40,6 +43,5 @@ def _asset(name: str) -> str:
 
 @functools.cache
 def _script(name: str) -> tuple[Markup, str]:
-    plotly = resources.files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
-    script = ";\n".join([plotly, _asset("charts.js"), _asset(f"{name}.js")])
+    script = _asset("tips.js") + _asset(f"{name}.js")
     return Markup(script), base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -37,7 +37,7 @@ def play(match: Match, policy: Policy | None, names: MatchNames) -> Context | No
         "has_policy": policy is not None,
         "buildings": _buildings(match.ticks, match.game),
         "intents": [
-            (names.units[each.player.unit], each.player.team, (99 * cells / cells.max()).round().astype(int).tolist())
+            (names.units[each.player.unit], each.player.team, (9 * cells / cells.max()).round().astype(int).tolist())
             for each, cells in zip(played, maps, strict=True)
         ],
     }

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from kingmaker.analysis.timeline import Timeline
 from kingmaker.pipelines.games import GAMES
-from kingmaker.report.words import MatchNames, signed
+from kingmaker.report.words import MatchNames, percents, signed
 
-LONGEST = 4  # frames: two minutes
+LONGEST = 4  # frames: two minutes, unless it spans a gap in the observations
 PRICE = 0.015  # of each frame's length, so that a swing stops where the curve flattens
 SMALLEST = 0.01
 NOTABLE_GOLD = 200
@@ -24,28 +26,39 @@ class Swing(NamedTuple):
 
 
 def swings(timeline: Timeline, names: MatchNames, count: int = 3) -> list[Swing]:
-    """The biggest ones that do not overlap, in time order."""
-    chance = timeline.chance
+    """The biggest ones that do not overlap, in time order. Of several, one is the winner's if it had any."""
+    chance, winner = timeline.chance, timeline.match.winner
+    ends = [row for row, t_s in enumerate(timeline.t_s) if not any(start < t_s < end for start, end in timeline.gaps)]
     spans = [
-        (abs(chance[last] - chance[first]) - PRICE * (last - first), first, last)
-        for last in range(len(chance))
-        for first in range(max(last - LONGEST, 0), last)
-        if abs(chance[last] - chance[first]) >= SMALLEST
+        (abs(chance[last] - chance[first]) - PRICE * min(last - first, LONGEST), first, last)
+        for place, last in enumerate(ends)
+        for first in ends[max(place - LONGEST, 0) : place]
+        if last - first <= LONGEST or first == ends[place - 1]
+        if abs(chance[last] - chance[first]) >= SMALLEST and percents(chance[last]) != percents(chance[first])
     ]
+    ranked = [span[1:] for span in sorted(spans, reverse=True)]
+    winners = [span for span in ranked if int(chance[span[1]] < chance[span[0]]) == winner and count > 1]
+    chosen = _apart(ranked, count)
+    if not set(chosen) & set(winners):
+        chosen = _apart(winners[:1] + ranked, count)
+    return [_swing(timeline, names, first, last) for first, last in sorted(chosen)]
+
+
+def _apart(ranked: list[tuple[int, int]], count: int) -> list[tuple[int, int]]:
     chosen: list[tuple[int, int]] = []
-    for _, first, last in sorted(spans, reverse=True):
+    for first, last in ranked:
         if len(chosen) < count and all(last <= start or first >= end for start, end in chosen):
             chosen.append((first, last))
-    return [_swing(timeline, names, first, last) for first, last in sorted(chosen)]
+    return chosen
 
 
 def _swing(timeline: Timeline, names: MatchNames, first: int, last: int) -> Swing:
     team = int(timeline.chance[last] < timeline.chance[first])
     before, after = (float(abs(team - timeline.chance[frame])) for frame in (first, last))
-    cause = names.words.sentences(
-        [_deeds(timeline, names, team, first, last), _credit(timeline, names, team, first, last)]
-    )
-    return Swing(int(timeline.t_s[first]), int(timeline.t_s[last]), team, before, after, cause)
+    start_s, end_s = int(timeline.t_s[first]), int(timeline.t_s[last])
+    gap = [names.words("swing.gap")] * any(start_s <= start < end_s for start, _ in timeline.gaps)
+    told = [_deeds(timeline, names, team, first, last), *gap, _credit(timeline, names, team, first, last)]
+    return Swing(start_s, end_s, team, before, after, names.words.sentences(told))
 
 
 def _deeds(timeline: Timeline, names: MatchNames, team: int, first: int, last: int) -> str:
@@ -55,10 +68,18 @@ def _deeds(timeline: Timeline, names: MatchNames, team: int, first: int, last: i
     gains = {name: timeline.gained(name, first, last) for name in counted}
     taken = [[words.taken(name, gain[side]) for name, gain in gains.items() if gain[side] > 0] for side in (0, 1)]
     deeds = []
-    if kills[team] >= max(kills[other], 1):
+    if np.isnan(timeline.arrays.sides("kills")[:, last]).any():  # a lead alone gives no score
+        deeds += [words("swing.net_kills", count=kills[team])] * (kills[team] > 0)
+    elif kills[team] >= max(kills[other], 1):
         victims = _victims(timeline, names, team, first, last)
         if not kills[other] and len(set(victims)) == kills[team] <= 3:
-            deeds.append(words("swing.killed", heroes=words.listed(victims)))
+            deeds.append(
+                words(
+                    "swing.killed" if len(victims) > 1 else "swing.picked",
+                    heroes=words.listed(victims),
+                    won=len(victims),
+                )
+            )
         else:
             key = "swing.kills" if kills[team] > kills[other] else "swing.traded"
             deeds.append(words(key, won=kills[team], lost=kills[other]))
@@ -85,14 +106,14 @@ def _victims(timeline: Timeline, names: MatchNames, team: int, first: int, last:
 
 
 def _credit(timeline: Timeline, names: MatchNames, team: int, first: int, last: int) -> str:
-    """The largest part, and the next two unless they are slight beside it."""
-    gains = {name: points * (1 - 2 * team) for name, points in timeline.change(first, last).items()}
-    largest = sorted(gains, key=gains.__getitem__, reverse=True)[:3]
-    parts = [
-        names.words(
-            "swing.part", group=names.words(f"groups.{name}").lower(), points=signed(gains[name], int(gains[name] < 1))
-        )
-        for name in largest
-        if gains[name] >= gains[largest[0]] / 5
-    ]
-    return names.words("swing.credit", groups=names.words.listed(parts))
+    """Whole points that add up to the change as it is shown: the largest parts, and the rest."""
+    words, change = names.words, timeline.change(first, last)
+    total = percents(timeline.chance[last])[team] - percents(timeline.chance[first])[team]
+    largest = sorted(change, key=lambda name: -abs(change[name]))[:3]
+    running = np.cumsum([0, *(change[name] for name in largest)]) * total / sum(change.values())
+    shares = np.diff([*running.round(), total]).tolist()
+    groups = [*(words(f"groups.{name}").lower() for name in largest), words("swing.rest")]
+    parts = [f"{group} {signed(points)}" for group, points in zip(groups, shares, strict=True) if points]
+    return words(
+        "swing.credit" if total > 1 else "swing.credit_one", points=total, groups=words.phrases["comma"].join(parts)
+    )

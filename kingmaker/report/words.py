@@ -9,17 +9,17 @@ from typing import Any
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.games.heroes import HeroNames
 from kingmaker.pipelines.match.model import SIDES, Match
-from kingmaker.report import LANGUAGES
+from kingmaker.report import LANGUAGES, language_of
 
 
 class Words:
     """Called with a phrase's key in `languages/`, such as `page.winner`, and the values for its gaps."""
 
     def __init__(self, language: str) -> None:
-        if language not in LANGUAGES:
+        self.language = language_of(language)
+        if self.language not in LANGUAGES:
             raise KingmakerError(f"there is no language {language!r}; use one of {', '.join(LANGUAGES)}")
-        self.language = language
-        self.phrases = _phrases(language)
+        self.phrases = _phrases(self.language)
 
     def __call__(self, key: str, **values: Any) -> str:
         section, _, name = key.partition(".")
@@ -68,8 +68,12 @@ def clock(t_s: float) -> str:
 
 
 def percent(chance: float) -> int:
-    """Never 0 or 100, since no running game is certain. The two sides' figures add up to 100."""
+    """Never 0 or 100, since no running game is certain."""
     return min(max(round(100 * chance), 1), 99)
+
+
+def percents(blue: float) -> tuple[int, int]:
+    return percent(blue), 100 - percent(blue)
 
 
 def signed(points: float, digits: int = 0) -> str:

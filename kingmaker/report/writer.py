@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from kingmaker.analysis.timeline import Timeline
 from kingmaker.api.inputs import Given, Raw, matches_in, model_for
-from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.api.output import Output
 from kingmaker.pipelines.base.progress import bar
 from kingmaker.pipelines.match.model import Match
 from kingmaker.report.draft import DraftSection
@@ -20,6 +20,7 @@ from kingmaker.report.words import MatchNames, Words
 from kingmaker.training.rating.formula import Formula
 from kingmaker.training.registry.loading import NotRegisteredError
 
+PAGES = (".html", ".htm")
 MATCHES_PER_FILE = 200  # more would make a page slow to open
 
 
@@ -32,10 +33,13 @@ def write_report(
     policy: Given = None,
     language: str = "en",
     hero_list: str | None = None,
+    inputs: object = None,
 ) -> int:
-    """Returns the number of matches. Past `MATCHES_PER_FILE`, `out` is the index of further files beside it."""
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise KingmakerError(f"cannot write {out}: a report's name must end in .html")
+    """Returns the number of matches. Past `MATCHES_PER_FILE`, `out` is the index of further files beside it.
+
+    `inputs` names the files that `raw` was read from, if it has been read.
+    """
+    first = Output(out, inputs, raw, hero_list, suffixes=PAGES)
     words = Words(language)
     matches = sorted(matches_in(raw), key=lambda match: (match.game, match.mode, match.started_at or 0))
     reporter = _Reporter(joint, rating, policy, words, hero_list)
@@ -44,16 +48,22 @@ def write_report(
     parts = [matches[start : start + MATCHES_PER_FILE] for start in range(0, len(matches), MATCHES_PER_FILE)]
     if len(parts) == 1:
         told = list(reporter.tell(matches))
-        _save(out, words, told, index=_index(told, "") * (len(told) > 1), home="#" * (len(told) > 1))
+        _save(first, words, told, index=_index(told, "") * (len(told) > 1), home="#" * (len(told) > 1))
         return len(matches)
     index = []
     with bar("reporting", len(matches), "matches") as progress:
         for number, part in enumerate(parts, 1):
             name, told = f"{out.stem}_matches/{number}.html", list(reporter.tell(part))
-            _save(out.parent / name, words, told, index=_index(told, ""), home=f"../{quote(out.name)}")
+            _save(
+                Output(out.parent / name, inputs, suffixes=PAGES),
+                words,
+                told,
+                index=_index(told, ""),
+                home=f"../{quote(out.name)}",
+            )
             index += _index(told, f"./{quote(name)}")
             progress.update(len(part))
-    _save(out, words, [], index=index, home="")
+    _save(first, words, [], index=index, home="")
     return len(matches)
 
 
@@ -70,6 +80,8 @@ class _Reporter:
             policy = self._policy_of(match.game, match.mode) if match.ticks else None
             timeline, names = Timeline.of(match, joint), MatchNames(match, self._words, self._hero_list)
             yield overview(timeline, names) | {
+                "anchor": f"match-{match.game}-{quote(match.match_id, errors='replace')}",
+                "before": timeline.before,
                 "draft": draft.of(timeline, names),
                 "players": players(match, rater, names),
                 "play": play(match, policy, names),
@@ -91,13 +103,10 @@ class _Reporter:
 
 
 def _index(told: list[Context], file: str) -> list[Context]:
-    return [
-        {name: each[name] for name in ("row", "sides", "chance")} | {"link": f"{file}#match-{number}"}
-        for number, each in enumerate(told, 1)
-    ]
+    listed = ("row", "sides", "chance", "starter", "trained_on")
+    return [{name: each[name] for name in listed} | {"link": f"{file}#{each['anchor']}"} for each in told]
 
 
-def _save(path: Path, words: Words, told: list[Context], index: list[Context], home: str) -> None:
-    articles = [fragment("match", words, number=number, home=home, **each) for number, each in enumerate(told, 1)]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(page("report", words, articles=articles, index=index, told=told))
+def _save(out: Output, words: Words, told: list[Context], index: list[Context], home: str) -> None:
+    articles = [fragment("match", words, home=home, **each) for each in told]
+    out.write_bytes(page("report", words, articles=articles, index=index, told=told, home=home))

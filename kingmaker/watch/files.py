@@ -27,6 +27,7 @@ class Arrival(NamedTuple):
     path: str
     found: Record | Rejected
     running: bool = False  # the newest steps of the episode that a Kaiwu log is in the middle of
+    written_at: float = 0.0  # Unix seconds
 
 
 class Files:
@@ -46,7 +47,7 @@ class Files:
             self._seen[file.path] = file
             doubts.pop(file.path, None)
             try:
-                yield from self._read(file)
+                yield from (each._replace(written_at=file.modified_ns / 1e9) for each in self._read(file))
             except OSError:  # a writer may hold it locked, or have just renamed it
                 del self._seen[file.path]
             except Rejected as error:

@@ -9,13 +9,16 @@ from msgspec.structs import replace
 from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.ingest.reading import Reject, matches_of
 from kingmaker.pipelines.ingest.sources import kpl, riot
-from kingmaker.pipelines.ingest.sources.record import PIECE, Record, digest, encode
+from kingmaker.pipelines.ingest.sources.record import HEADER, PIECE, Record, digest, encode
 from kingmaker.pipelines.ingest.timelines import reader as timelines
 from kingmaker.pipelines.match import contract
 from kingmaker.pipelines.match.model import Match
 from kingmaker.pipelines.tables.frames.grid import FRAME_MS
 
 Kept = dict[Hashable, tuple[str, Record]]
+
+CALLED_OFF = ("remake", "aborted")
+_DRAFT = "draft"
 
 
 class Polls:
@@ -24,18 +27,30 @@ class Polls:
     def __init__(self) -> None:
         self._kept: dict[str, dict[Hashable, Kept]] = {}  # by match id, then by what makes records alike
         self._changed: dict[str, None] = {}
+        # An older Riot timeline names no match, and a file's name may be used again. Its opening tells whose it is.
+        self._owners: dict[bytes, str] = {}
+        self._unowned: dict[str, Record] = {}  # by path
 
     def add(self, path: str, record: Record) -> None:
         match = record.match
-        # An older Riot timeline names no match, so under the same path it may be another's.
-        # A table is read again whole, so its newest reading replaces the one before.
-        by_path = not match.match_id or match.source == timelines.NAME
-        alike = self._kept.setdefault(match.match_id, {}).setdefault(path if by_path else _likeness(record), {})
+        if not match.match_id:
+            opening = _opening(match)
+            if opening in self._owners:
+                self.add(path, replace(record, match=replace(match, match_id=self._owners[opening])))
+            elif opening or match.source != riot.NAME:
+                self._unowned[path], self._changed[""] = record, None
+            return
+        kept, is_table = self._kept.setdefault(match.match_id, {}), match.source == timelines.NAME
+        drafting = match.source == kpl.NAME and not (match.series or match.finished)
+        alike = kept.setdefault(path if is_table else _DRAFT if drafting else _likeness(record), {})
+        # A table is read again whole, and a hero may be swapped in the draft: the newest reading stands.
+        if is_table or (drafting and all(len(each.match.draft) <= len(match.draft) for _, each in alike.values())):
+            alike.clear()
+        elif drafting:
+            return
         content = digest(encode(record))
         if content in alike:
             return
-        if by_path:
-            alike.clear()
         alike[content] = path, record
         progress = {key: _progress(each.match) for key, (_, each) in alike.items()}
         ends = {max(progress.values()), *[min(progress.values())] * (record.part == PIECE)}
@@ -46,15 +61,55 @@ class Polls:
 
     def changed(self) -> tuple[list[Match], list[Reject]]:
         """The matches that the records since the last call may have changed, in the order in which those came."""
-        changed, self._changed = list(self._changed), {}
-        ids = list(self._kept) if changed and "" in self._kept else changed
-        kept = {name: [each for alike in self._kept[name].values() for each in alike.values()] for name in ids}
-        running = {name: match for name in ids if (match := _running([record.match for _, record in kept[name]]))}
-        matches, rejects = matches_of(each for name in ids if name not in running for each in kept[name])
-        matches += running.values()
-        order = {match_id: place for place, match_id in enumerate(self._kept)}
-        matches.sort(key=lambda match: order.get(match.match_id, 0))
-        return list(map(_so_far, matches)), [reject for reject in rejects if reject.reason != "duplicate"]
+        unpaired, rejects = self._paired() if self._changed and self._unowned else ([], [])
+        changed, self._changed, matches = [name for name in self._kept if name in self._changed], {}, []
+        for name in changed:
+            records = self._records(name)
+            running = _running([record.match for _, record in records])
+            found, faults = ([running], []) if running else matches_of(records)
+            matches, rejects = matches + list(map(_so_far, found)), rejects + faults
+            if not found and any(fault.reason in CALLED_OFF for fault in faults):
+                played = [(path, _unfinished(each)) for path, each in records if not each.refusal]
+                matches += map(called_off, matches_of(played)[0])
+        return matches + unpaired, [reject for reject in rejects if reject.reason != "duplicate"]
+
+    def _records(self, name: str) -> list[tuple[str, Record]]:
+        """Draft polls count only until the game's own come."""
+        kept = self._kept[name]
+        records = [each for key, alike in kept.items() if key != _DRAFT for each in alike.values()]
+        return records + [*kept.get(_DRAFT, {}).values()] * all(each.match.source != kpl.NAME for _, each in records)
+
+    def _paired(self) -> tuple[list[Match], list[Reject]]:
+        """Gives each timeline to its match, of those that have none yet. Returns any other match that they complete."""
+        alone = (records for records in map(self._records, self._kept) if all(r.part == HEADER for _, r in records))
+        headers = {
+            path: _unfinished(each) if each.match.source == riot.NAME else each for own in alone for path, each in own
+        }
+        matches, rejects = matches_of([*headers.items(), *self._unowned.items()])
+        self._owners |= {_opening(match): match.match_id for match in matches if _opening(match)}
+        for path, record in list(self._unowned.items()):
+            if _opening(record.match) in self._owners:
+                self.add(path, self._unowned.pop(path))
+        others = [match for match in matches if match.source != riot.NAME]
+        for match in others:
+            self._changed.pop(match.match_id, None)
+        return others, [reject for reject in rejects if reject.path in self._unowned]
+
+
+def called_off(match: Match) -> Match:
+    return replace(match, finished=True, winner=None)
+
+
+def _unfinished(record: Record) -> Record:
+    return replace(record, match=replace(record.match, finished=False, winner=None))
+
+
+def _opening(match: Match) -> bytes:
+    """The heroes' state after a minute, which no two games share."""
+    for each in match.series[:1] if match.source == riot.NAME else ():
+        for row in np.flatnonzero(each.t_ms >= 60_000)[:1]:
+            return b"".join(values[row].tobytes() for values in (each.t_ms, *each.values.values()))
+    return b""
 
 
 def _running(polls: list[Match]) -> Match | None:

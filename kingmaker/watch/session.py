@@ -8,13 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from kingmaker.api.output import write_table, writer_of
+from kingmaker.api.output import Output
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.paths import absolute
 from kingmaker.pipelines.base.progress import notice
-from kingmaker.pipelines.ingest.documents import file_records
-from kingmaker.pipelines.ingest.files.listing import list_files
-from kingmaker.pipelines.ingest.sources.record import Record
 from kingmaker.pipelines.ingest.timelines.config import TableConfig
 from kingmaker.watch.feed import Feed
 from kingmaker.watch.server import serving
@@ -36,10 +33,7 @@ def watch(
     until_end: bool,
     hero_list: str | None,
 ) -> None:
-    if out:
-        writer_of(out)
-        if absolute(out) in map(absolute, paths) or (out.exists() and _holds_matches(out)):
-            raise KingmakerError(f"--out would overwrite the input {out}; choose another name")
+    output = out and Output(out, list(paths), hero_list)
     feed = Feed(paths, model, absolute(out) if out else None, tables, once)
     lines = json_lines if as_json else Ticker(language, hero_list).lines
 
@@ -49,9 +43,9 @@ def watch(
             updated = True
             for line in lines(update):
                 print(line, flush=True)
-        if out and updated:
+        if output and updated:
             tables = {timeline.match.match_id: timeline.predictions for timeline in feed.timelines.values()}
-            write_table(pa.concat_tables(tables.values(), promote_options="default"), out)
+            output.write_table(pa.concat_tables(tables.values(), promote_options="default"))
 
     if once:
         look()
@@ -66,10 +60,6 @@ def watch(
                 notice(f"Waiting for {path}, which does not exist yet")
         while True:
             look()
-            if until_end and feed.timelines and list(feed.timelines.values())[-1].match.finished:
+            if until_end and (last := feed.on_air()) and last.timeline.match.finished:
                 return
             time.sleep(PAUSE_S)
-
-
-def _holds_matches(path: Path) -> bool:
-    return any(isinstance(found, Record) for file in list_files([path]) for _, found in file_records(file))

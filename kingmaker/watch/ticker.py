@@ -47,6 +47,8 @@ class Ticker:
         if predicted and timeline.in_log_odds and (why := reasons(timeline, team := int(blue < 50), row)):
             listed = words.phrases["comma"].join(f"{words(f'groups.{name}')} {signed(points)}" for name, points in why)
             parts.append(f"({names.teams[team]}: {listed})")
+        if age_s := timeline.stale_s[row]:
+            parts.append(f"[{words('page.silent')} {clock(age_s)}]")
         return "  ".join(parts)
 
 

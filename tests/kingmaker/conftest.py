@@ -71,8 +71,8 @@ def visit(browser):
     """Opens an address. The test fails on any console error or dialog, or a request to anywhere else."""
     faults, pages = [], []
 
-    def opened(address, width=1280):
-        page = browser.new_page(viewport={"width": width, "height": 800})
+    def opened(address, width=1280, height=800, **options):
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
         own = address if address.startswith("file:") else "/".join(address.split("/")[:3]) + "/"
         page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
         page.on("pageerror", faults.append)

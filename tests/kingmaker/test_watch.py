@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 
 import pyarrow.parquet as pq
@@ -43,7 +44,7 @@ def whole_frames(path):
 
 def latest(feed):
     list(feed.updates())
-    return list(feed.timelines.values())[-1]
+    return feed.on_air().timeline
 
 
 def features(table):
@@ -59,6 +60,10 @@ def test_every_update_of_a_growing_kaiwu_log_has_the_finished_matchs_frames(log,
         append(path, content[done : (done := done + rng.randrange(len(content) // 25))])  # ends in the middle of a line
         updates += feed.updates()
     assert len(updates) > 15
+    assert feed.on_air(updates[0].timeline.match.match_id).timeline is updates[-1].timeline
+    assert updates[1].timeline.started
+    for timeline in (update.timeline for update in updates):  # the score keeps up with the chart
+        assert timeline.latest("kills")[0].sum() == sum(event.kind == "kill" for event in timeline.events)
     for update in updates:
         # An enemy last seen within the allowance after a frame is known to be so only at the next one.
         settled = len(update.timeline.frames) - bool(edit and not update.ended)
@@ -183,6 +188,49 @@ def test_a_riot_timeline_that_is_fetched_again_and_again(v5, model_folder, tmp_p
     assert lengths == sorted(lengths)
     assert len(lengths) > 8
     assert latest(feed).predictions.equals(kingmaker.predict(tmp_path, model_folder("lol")))
+
+
+@pytest.mark.parametrize("timeline_first", [False, True])
+def test_older_riot_matches_under_the_same_names_and_a_late_short_timeline(timeline_first, model_folder, tmp_path):
+    feed, expected = Feed([str(tmp_path)], model_folder("lol")), {}
+    for number in (1, 2, 3):
+        match, timeline = dumps.riot(number, v5=False)
+        cut = [("timeline.json", timeline | {"frames": timeline["frames"][:count]}) for count in (4, 8, 99, 5)]
+        for name, document in [*cut[:timeline_first], ("match.json", match), *cut[timeline_first:]]:
+            dumps.save(tmp_path / name, document)
+            list(feed.updates())
+        documents = [json.dumps(each).encode() for each in (match, timeline)]
+        expected[str(number)] = kingmaker.predict(documents, model_folder("lol"))
+        assert latest(feed).match.match_id == str(number)
+    for match_id, table in expected.items():
+        timeline = feed.on_air(match_id).timeline
+        assert timeline.predictions.equals(table) and timeline.match.winner is not None
+
+
+def test_a_shorter_copy_of_a_table_changes_nothing_but_a_correction_does(tmp_path):
+    path, feed = tmp_path / "leads.csv", Feed([str(tmp_path)], "starter")
+    for leads, frames_known in (([0, 500, 900], 5), ([0, 500], 5), ([0, 50], 3)):
+        rows = "".join(f"hok,a,{minute},{lead}\n" for minute, lead in enumerate(leads))
+        path.write_text(f"game,match_id,minute,gold_lead\n{rows}")
+        assert len(latest(feed).frames) == frames_known
+
+
+def test_after_a_restart_the_later_game_is_on_air_whatever_was_saved_last(model_folder, tmp_path):
+    for number in (2, 1):
+        text = json.dumps(dumps.kpl(number)).replace("1700000000", str(1_700_000_000 + 1800 * number))
+        (tmp_path / f"{number}.json").write_text(text)
+        os.utime(tmp_path / f"{number}.json", (1e9 - number,) * 2)
+    assert latest(Feed([str(tmp_path)], model_folder("hok"))).match.match_id.startswith("77_2_")
+
+
+def test_a_hero_swapped_in_the_draft_is_the_same_match(model_folder, tmp_path, capsys):
+    feed = Feed([str(tmp_path)], model_folder("hok"))
+    for number, (hero, t_ms) in enumerate([(190, 0), (191, 0), (192, 0), (193, 40_000)]):
+        poll = dumps.kpl(2, t_ms, status=int(t_ms > 0))
+        poll["data"]["battle_player_list"][0]["hero_id"] = hero
+        dumps.save(tmp_path / f"{number}.json", poll)
+        assert hero in [player.hero for player in latest(feed).match.players]
+    assert (len(feed.timelines), capsys.readouterr().err) == (1, "")
 
 
 def test_the_command_prints_each_frame_and_saves_predicts_table(model_folder, tmp_path, capsys):
