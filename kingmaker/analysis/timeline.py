@@ -107,9 +107,10 @@ class Timeline:
 
     def gained(self, field: str, first: int, last: int) -> list[int]:
         """What each side added to a running total between two frames; 0 where that is unknown."""
-        totals = self.arrays.sides(field)
-        if np.isnan(gains := totals[:, last] - totals[:, first]).any():  # a lead alone shows only the net gain
-            gains = np.maximum(np.diff(self.arrays.lead(field)[[first, last]]) * [1, -1], 0)
+        totals, lead = self.arrays.sides(field), self.arrays.lead(field)
+        gains = totals[:, last] - np.nan_to_num(totals[:, first])  # before the first observation, nothing
+        if np.isnan(gains).any():  # a lead alone shows only the net gain
+            gains = np.maximum((lead[last] - np.nan_to_num(lead[first])) * np.array([1, -1]), 0)
         return [int(each) for each in np.nan_to_num(gains)]
 
     @cached_property

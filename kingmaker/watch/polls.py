@@ -62,7 +62,8 @@ class Polls:
     def changed(self) -> tuple[list[Match], list[Reject]]:
         """The matches that the records since the last call may have changed, in the order in which those came."""
         unpaired, rejects = self._paired() if self._changed and self._unowned else ([], [])
-        changed, self._changed, matches = [name for name in self._kept if name in self._changed], {}, []
+        changed, self._changed = [name for name in self._kept if name in self._changed], {}
+        matches: list[Match] = []
         for name in changed:
             records = self._records(name)
             running = _running([record.match for _, record in records])

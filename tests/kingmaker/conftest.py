@@ -73,7 +73,7 @@ def visit(browser):
 
     def opened(address, width=1280, height=800, **options):
         page = browser.new_page(viewport={"width": width, "height": height}, **options)
-        own = address if address.startswith("file:") else "/".join(address.split("/")[:3]) + "/"
+        own = "file:" if address.startswith("file:") else "/".join(address.split("/")[:3]) + "/"
         page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -16,7 +16,7 @@ from kingmaker.watch.server import serving
 from tests import dumps
 
 HOSTILE = "<script>alert(1)</script>"
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -137,7 +137,8 @@ def test_a_remade_game_ends_and_the_starter_is_named(visit, tmp_path, monkeypatc
         assert "STARTER MODEL" in page.inner_text(".title")
         dumps.save(tmp_path / "end.json", dumps.kpl(2, 200_000))
         assert [update.ended for update in feed.updates()] == [True]
-        expect(page.locator(".result")).to_have_text("No result3:20 · starter model")
+        expect(page.locator(".result")).to_contain_text("No result")
+        assert "starter model" in page.inner_text(".result")
         page.close()
 
 

@@ -135,10 +135,10 @@ def test_a_page_has_every_chart_and_shows_hostile_names_as_text(language, width,
     models = {"joint": model_folder("arena"), "policy": model_folder("arena", "policy")}
     kingmaker.write_report(match, out, language=language, **models)
     page = visit(out.as_uri(), width)
-    drawn = page.eval_on_selector_all(".chart:has(svg)", "charts => charts.map(chart => chart.dataset.chart)")
+    drawn = page.eval_on_selector_all(".chart:has(svg)", "charts => charts.map(chart => chart.classList[1])")
     assert len(drawn) == page.locator(".chart").count()
     assert set(drawn) == {"curve", "group", "power", "scenes", "intent"}
-    for where in ("title", ".side.blue h1", ".heroes", ".eyebrow", ".curve", ".scenes", ".players", ".intents"):
+    for where in ("title", ".side.blue h1", ".heroes", ".eyebrow", ".curve", ".strips", ".players", ".intents"):
         assert HOSTILE in page.text_content(where)
     assert (page.locator("script").count(), page.locator("a").count()) == (1, 0)
     assert Words(language)("page.chance", team=HOSTILE) in page.inner_text("h2")
@@ -207,8 +207,8 @@ def test_a_reason_gives_its_figures_and_never_contradicts_its_row(visit, tmp_pat
     model = Rating(RatingSpec(game="hok", mode="5v5", preset="context", heroes=heroes, width=4))
     model.usual[:] = torch.tensor([3, 3, 5, 90, 20, 20, 60])  # every hero usually deals more damage
     model.explain = lambda lines: Explanation(8.0, np.tile([0, 0, 0, -2.0, 0, 0, 0], (10, 1)), np.zeros(10))
-    rows = sum(players(match, model, MatchNames(match, Words("en")))["sides"], [])
-    for row in rows:
+    blue, red = players(match, model, MatchNames(match, Words("en")))["sides"]
+    for row in blue + red:
         reason = (False, f"Damage share {row['damage_share']:.0f}%, against this hero's usual 90%")
         assert row["reasons"] == [reason] * (row["damage_share"] < 20)
     kingmaker.write_report(match, tmp_path / "report.html", rating=model)
