@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from kingmaker.cli import main
+from kingmaker.cli import main, parser
 from kingmaker.config import load_config
 from kingmaker.pipelines.jobs import spark
 from kingmaker.pipelines.lake.selection import Selection
@@ -31,12 +31,14 @@ def played(file):
     return started and datetime.fromtimestamp(int(started[1]), UTC).date()
 
 
-@pytest.mark.parametrize(
-    ("months", "quick"),
-    [((2, 8, 12), ["--set=train.steps=150"]), pytest.param(range(1, 13), [], marks=pytest.mark.cluster)],
-    ids=["three nights", "monthly"],
-)
-def test_the_job_runs_through_a_year_of_dota(real, tmp_path, monkeypatch, capsys, months, quick):
+def test_the_job_is_made_of_valid_commands():
+    etl, monitor, train = (parser().parse_args(shlex.split(line)) for line in JOB)
+    assert etl.out == monitor.data == train.data
+    assert load_config(None, train.set).registry.holdout_days == 14
+
+
+@pytest.mark.cluster
+def test_the_job_runs_through_a_year_of_dota(real, tmp_path, monkeypatch, capsys):
     waiting = {file: day for file in real("opendota").rglob("*.json") if (day := played(file))}
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
@@ -45,11 +47,11 @@ def test_the_job_runs_through_a_year_of_dota(real, tmp_path, monkeypatch, capsys
     Path("dumps").mkdir()
 
     def kingmaker(line):
-        assert main([*shlex.split(line), "--set=ray.enabled=false", *quick]) == 0, line
+        assert main([*shlex.split(line), "--set=ray.enabled=false"]) == 0, line
         return capsys.readouterr().out
 
     (etl, monitor, train), nights = JOB, []
-    for month in months:
+    for month in range(1, 13):
         tonight = date(2023, month, 28)
         for file in [file for file, day in waiting.items() if day <= tonight]:
             Path("dumps", f"{len(waiting)}.json").symlink_to(file)
@@ -59,7 +61,7 @@ def test_the_job_runs_through_a_year_of_dota(real, tmp_path, monkeypatch, capsys
         nights.append((checked, json.loads(kingmaker(train))))
 
     judged = [outcome for _, outcome in nights[1:] if outcome["comparison"]["retrained"]]
-    assert len(judged) >= 2 and sum(outcome["promoted"] for outcome in judged) >= 0.75 * len(judged)
+    assert len(judged) >= 6 and sum(outcome["promoted"] for outcome in judged) >= 0.75 * len(judged)
     assert sum(checked["matches"] for checked, _ in nights[1:]) > 300
     request = Request(kind="joint", data="data/lake", settings=None)
     days = dict(zip(*request.matches.select(["match_id", "date"]).to_pydict().values(), strict=True))
