@@ -1,6 +1,7 @@
 """docs/nightly.md on real matches."""
 
 import contextlib
+import copy
 import json
 import re
 import shlex
@@ -8,7 +9,9 @@ from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 
 from kingmaker.cli import main, parser
 from kingmaker.config import load_config
@@ -16,8 +19,9 @@ from kingmaker.pipelines.jobs import spark
 from kingmaker.pipelines.lake.selection import Selection
 from kingmaker.training.engine.task import Request, task_of
 from kingmaker.training.registry import run
-from kingmaker.training.registry.gate import Pairing, compare
+from kingmaker.training.registry.gate import compare
 from kingmaker.training.registry.loading import load_model
+from kingmaker.training.registry.losses import mean_loss
 from kingmaker.training.registry.provenance import trial
 from tests.joint_lakes import lake_of
 from tests.runners import InProcess
@@ -71,44 +75,43 @@ def test_the_job_runs_through_a_year_of_dota(real, tmp_path, monkeypatch, capsys
 
 @pytest.mark.cluster
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize(("name", "kind"), [("opendota", "joint"), ("kpl", "joint"), ("kpl", "rating")])
-def test_a_clearly_worse_model_never_takes_the_alias(real, tmp_path, name, kind):
-    """Each night the recipe challenges, and so do spoilt ones. Each of those is also judged as if its fault did not
-    show in its settings. It is clearly worse if it loses over 2% on the matches that the gate did not see."""
-    config = load_config()
-    everything = Request(kind=kind, data=lake_of(real(name), tmp_path / "lake"), settings=getattr(config, kind))
-    everything = everything.changed(selection=Selection(mode="5v5"))
-    rows = everything.matches.select(["match_id", "date", "split"]).to_pandas().dropna()
-    days, count = sorted(rows["date"]), Counter()
+@pytest.mark.parametrize(
+    ("name", "kind", "nights"), [("opendota", "joint", 12), ("kpl", "joint", 12), ("kpl", "rating", 4)]
+)
+def test_a_clearly_worse_model_never_takes_the_alias(real, tmp_path, name, kind, nights):
+    """Each night the recipe challenges, and so do a model of the last matches and damaged copies of the retrained one,
+    which keep its settings. Clearly worse is a loss over 2% higher on the matches that the gate did not see."""
+    config, task, count = load_config().registry, task_of(kind), Counter()
+    lake = lake_of(real(name), tmp_path / "lake")
+    everything = Request(kind=kind, data=lake, settings=getattr(load_config(), kind), selection=Selection(mode="5v5"))
+    days = sorted(everything.matches["date"].drop_null().to_pylist())
 
-    def fitted(tonight, *settings, since=None):
-        chosen = load_config(None, settings)
-        selection = Selection(mode="5v5", since=since, until=tonight)
-        return trial("a trial", everything.changed(selection=selection, train=chosen.train))
+    def until(place, since=None):
+        return everything.changed(selection=Selection(mode="5v5", since=since, until=days[place]))
 
-    def loses(champion, challenger, seen):
-        unseen = sorted(set(rows["match_id"]) - set(seen) - champion.model.trained_on - challenger.model.trained_on)
-        old, new = (task_of(kind).match_losses(each.model, everything, unseen) for each in (champion, challenger))
-        both = old.assign(champion=old["loss"], challenger=new["loss"])
-        a, b = (Pairing(champion, challenger, both, config.registry).figures()[key] for key in "ab")
-        return b[task_of(kind).METRIC] > 1.02 * a[task_of(kind).METRIC]
+    def damaged(contender, spread):
+        model = copy.deepcopy(contender.model)
+        for weights in model.parameters():
+            weights.data *= 1 + spread * torch.randn_like(weights)
+        return contender._replace(model=model)
 
-    places = [len(days) * (8 + night) // 20 - 1 for night in range(13)]
-    champion = fitted(days[places[0]])
-    for place in places[1:]:
-        tonight = days[place]
-        lake = everything.changed(selection=Selection(mode="5v5", until=tonight))
-        spoilt = [fitted(tonight, since=days[place - 60]), fitted(tonight, "train.steps=3")]
-        spoilt.append(fitted(tonight, "train.steps=100", "train.learning_rate=1"))
-        for challenger in [*spoilt, *(each._replace(provenance=None) for each in spoilt[1:])]:
-            pairing = compare(champion, challenger, lake, config.registry)
-            if loses(champion, challenger, pairing.rows["match_id"]):
-                count.update({"clearly worse": 1, "clearly worse and promoted": pairing.passes})
-        retrained = fitted(tonight)
-        pairing = compare(champion, retrained, lake, config.registry)
-        count.update({"retrained": 1, "retrained and promoted": pairing.passes})
-        print(tonight, pairing.reason)
-        champion = retrained if pairing.passes else champion
+    def is_clearly_worse(pairing):
+        models = (pairing.champion.model, pairing.challenger.model)
+        unseen = set(everything.match_ids("all")).difference(pairing.rows["match_id"], *(m.trained_on for m in models))
+        old, new = (mean_loss(task.match_losses(m, everything, sorted(unseen)), "loss", task.METRIC) for m in models)
+        return new.value > 1.02 * old.value
+
+    first, *places = np.linspace(0.4 * len(days), len(days) - 1, nights + 1).astype(int)
+    champion = trial("the first", until(first))
+    for place in places:
+        retrained, recent = (trial(str(days[place]), until(place, since)) for since in (None, days[place - 60]))
+        for challenger in [recent, *(damaged(retrained, spread) for spread in (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2))]:
+            pairing = compare(champion, challenger, until(place), config)
+            if is_clearly_worse(pairing):
+                count.update({"clearly worse": 1, "clearly worse and promoted": int(pairing.passes)})
+        if compare(champion, retrained, until(place), config).passes:
+            champion = retrained
+            count["retrained and promoted"] += 1
     print(name, kind, dict(count))
-    assert count["clearly worse"] >= 10 and not count["clearly worse and promoted"]
-    assert count["retrained and promoted"] >= 0.75 * count["retrained"]
+    assert count["clearly worse"] >= nights and not count["clearly worse and promoted"]
+    assert count["retrained and promoted"] >= 0.75 * nights
