@@ -90,6 +90,7 @@ def workshop(tmp_path_factory):
         for name in ("scores.csv", "board.csv", "rating-ranked.csv"):
             Path(name).write_text("\n".join([header, *rows]))
         Path("leads.csv").write_text(blocks(ROOT / "docs/timeline-tables.md", "text")[0])
+        Path("kpl_polls").symlink_to("dumps/kpl")
         Path("ticks-lol").symlink_to("dumps/lol")
         Path("ticks-dota").symlink_to("dumps/dota2")
         for seed in ("0", "2"):

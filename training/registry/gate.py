@@ -3,6 +3,7 @@
 import contextlib
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -72,7 +73,7 @@ class Pairing:
     def differences(self) -> dict[str, tuple[str | None, str | None]]:
         both = (self.champion, self.challenger)
         recorded = [each.provenance.settings for each in both if each.provenance]
-        old, new = recorded if len(recorded) == 2 else [each.described for each in both]
+        old, new = recorded if len(recorded) == 2 else [each.settings_in_spec(chain(*recorded)) for each in both]
         names = sorted(name for name in old | new if old.get(name) != new.get(name) and "checkpoint" not in name)
         return {name: (old.get(name), new.get(name)) for name in names}
 

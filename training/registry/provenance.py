@@ -1,7 +1,7 @@
 """How a model was made and how well it then did. This lies beside its weights, and goes wherever they do."""
 
-import dataclasses
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,11 +80,11 @@ class Contender(NamedTuple):
         checked(self.model, self.name, request.kind, request.game, request.mode)
         return self
 
-    @property
-    def described(self) -> dict[str, str]:
-        """The plain values of its spec, which are all that is known of the settings of a model with no provenance."""
-        values = {field.name: getattr(self.model.spec, field.name) for field in dataclasses.fields(self.model.spec)}
-        return {f"{self.model.kind}.{name}": str(each) for name, each in values.items() if isinstance(each, str | int)}
+    def settings_in_spec(self, names: Iterable[str]) -> dict[str, str]:
+        """Those of these settings that its spec holds, which are all that is known of a model with no provenance."""
+        spec = {f"{self.model.kind}.{name}": value for name, value in vars(self.model.spec).items()}
+        wanted = (f"{self.model.kind}.preset", *names)
+        return {name: str(spec[name]) for name in wanted if isinstance(spec.get(name), str | int | float)}
 
 
 def trial(name: str, request: Request) -> Contender:
