@@ -40,7 +40,7 @@ def run(args: argparse.Namespace, config: Config) -> None:
 
     def contender(given: str) -> "Contender":
         if given in trials:
-            return trial(given, request_of(args, trials[given]))
+            return trial(given, request_of(args, trials[given]), config.ray.gpu)
         return stored[given].fitting(request) if given in stored else Contender.load(uri_of(given, request), request)
 
     both = {given: contender(given) for given in sorted({args.a, args.b}, key=trials.__contains__)}  # trials last

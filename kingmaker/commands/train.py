@@ -14,7 +14,9 @@ from kingmaker.pipelines.base.errors import KingmakerError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_request_arguments(parser)
-    parser.add_argument("--workers", type=int, metavar="N", help="default: one for each GPU, else one for each node")
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="default: one for each GPU, else node, that the batch keeps busy"
+    )
     parser.add_argument("--from", dest="start", metavar="URI", help="fine-tune this model, or `champion`")
     parser.add_argument("--slow", action="store_true", help="also fit the slow baselines for the logged evaluation")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each model: what it got, and why")

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
 
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.paths import redacted
 from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.lake.selection import Selection
 from kingmaker.training.engine.config import TrainConfig
+from kingmaker.training.engine.devices import local_device
 from kingmaker.training.engine.loop import fit
 from kingmaker.training.engine.model import Model, model_type
 from kingmaker.training.engine.task import Request, make_plan, task_of
@@ -87,12 +87,12 @@ class Contender(NamedTuple):
         return {name: str(spec[name]) for name in wanted if isinstance(spec.get(name), str | int | float)}
 
 
-def trial(name: str, request: Request) -> Contender:
+def trial(name: str, request: Request, gpu: bool | None = None) -> Contender:
     """A model fitted in this process, and kept nowhere."""
     notice(f"Fitting {name}")
     plan = make_plan(request)
     if plan.train is not None:
-        fit(plan, "cuda" if torch.cuda.is_available() else "cpu")
+        fit(plan, local_device(gpu))
     task_of(request.kind).calibrate(plan, request)
     return Contender(name, plan.model.cpu().eval(), Provenance(settings=parameters(request), recipe=_recipe(request)))
 

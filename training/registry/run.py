@@ -11,7 +11,6 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
 from filelock import FileLock, Timeout
 from msgspec.structs import asdict
 
@@ -20,6 +19,7 @@ from kingmaker.pipelines.base.paths import absolute
 from kingmaker.pipelines.base.progress import bar, notice
 from kingmaker.training.cluster.job import refuse_job_folder
 from kingmaker.training.cluster.session import Cluster
+from kingmaker.training.engine.devices import local_device
 from kingmaker.training.engine.evaluation import evaluate, save_evaluation
 from kingmaker.training.engine.loop import DivergedError, Progress, fit
 from kingmaker.training.engine.model import Model
@@ -149,8 +149,7 @@ def _fit(plan: Plan, cluster: Cluster, workspace: Workspace, log: RunLog) -> Non
 
             fit_on_cluster(plan, cluster, workspace.location, on_progress)
         else:
-            gpu = torch.cuda.is_available() if cluster.config.gpu is None else cluster.config.gpu
-            fit(plan, "cuda" if gpu else "cpu", on_progress=on_progress)
+            fit(plan, local_device(cluster.config.gpu), on_progress=on_progress)
     if not all(weights.isfinite().all() for weights in model.parameters()):
         raise DivergedError("the weights are not finite, so nothing was registered; try a lower train.learning_rate")
 
