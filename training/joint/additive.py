@@ -40,21 +40,21 @@ class HeroEmbeddings(NamedTuple):
 
 
 class Additive(nn.Module):
-    """Takes `time`, `known` and `table` [n], `signals` [n, signals], `anchors` [n, 2 × ANCHORS], `heroes` [n, 10] and
-    `shares` [n, 10, shares].
+    """Takes `time`, `freshness`, `known` and `table` [n], `signals` [n, signals], `anchors` [n, 2 × ANCHORS],
+    `heroes` [n, 10] and `shares` [n, 10, shares].
 
     A model that knows teams also takes `Teams.inputs`.
     """
 
     window = 1
-    fades = (0.0, 0.0)
-    bend = 100  # how sharply a rising weight is kept above 0
+    fades = (0.7, 0.4)
     spreads: Tensor
     centre: Tensor
     implied: Tensor
     anchor_members: Tensor
     rising: Tensor
     members: Tensor
+    is_gold: Tensor
     worth_spreads: Tensor
     style_spreads: Tensor
     popularity: Tensor
@@ -87,6 +87,7 @@ class Additive(nn.Module):
         derived = {
             "members": _members(spec.signals, spec.groups),
             "anchor_members": _members(ANCHORS, spec.groups),
+            "is_gold": torch.tensor([float(name == ANCHORS[0]) for name in spec.signals]),
             "signature": torch.tensor([1.0, -1.0]).repeat_interleave(spec.embedding // 2),
             "sign": torch.tensor(SIGN),
         }
@@ -101,6 +102,7 @@ class Additive(nn.Module):
             "signals": read_signals(state, spec.signals),
             "anchors": anchors,
             "known": known,
+            "freshness": spec.freshness(state.arrays.column("epoch_day")),
             "shares": read_shares(state) / np.array(spec.share_spreads, np.float32),
             **(spec.teams.inputs(state.arrays) if spec.teams.names else {}),
         }
@@ -129,8 +131,15 @@ class Additive(nn.Module):
         """[n, signals]"""
         knots = torch.linspace(0, LATEST, KNOTS, device=time.device)
         free = trend(knots) @ (self.centre + self.trends * self.spreads)
-        nearness = (1 - (time[:, None] - knots).abs() * ((KNOTS - 1) / LATEST)).relu()
-        return nearness @ torch.where(self.rising, functional.softplus(free, beta=self.bend), free)
+        # What another signal is given, the gold lead gives up as far as it implies that one. So the starter's weight
+        # stays the best guess of what a lead is worth in all, however that is shared out.
+        level, slope = self.implied[1, :: len(ANCHORS)]
+        shared = (self._bounded(free) * (level + slope * knots[:, None])) @ (1 - self.is_gold)  # [KNOTS]
+        nearness = (1 - (time[:, None] - knots).abs() * ((KNOTS - 1) / LATEST)).relu()  # [n, KNOTS]
+        return nearness @ self._bounded(free - shared[:, None] * self.is_gold)
+
+    def _bounded(self, weights: Tensor) -> Tensor:
+        return torch.where(self.rising, functional.softplus(weights, beta=30), weights)
 
     def embeddings(self, statistics: Tensor) -> HeroEmbeddings:
         worth = self.own_worth * self.worth_spreads + statistics[..., 1:].flatten(2) @ (self.style * self.style_spreads)
@@ -186,6 +195,7 @@ class Additive(nn.Module):
         blue, red = together @ self.signature / 2 + (strengths * weaknesses.flip(0)).sum(2)
         pairs = (blue - red) * torch.exp(-self.fades[0] * time)
         roles = {"draft": worth[: len(WORTH_SPREADS)].sum(0) + pairs, "heroes": worth[len(WORTH_SPREADS) :].sum(0)}
+        roles = {group: part * batch["freshness"] for group, part in roles.items()}
         if self.strengths is not None:
             lead = (self.strengths.take(batch["team_cells"]) * batch["team_factors"]).sum(1)
             roles["teams"] = lead * torch.exp(-self.fades[1] * time)

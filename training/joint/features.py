@@ -192,7 +192,19 @@ SIGNALS: dict[str, Signal] = {
 }
 
 # `heroes` is which heroes hold a team's gold and experience; `draft` is the line-ups alone; `teams` is who plays.
-GROUPS = ("gold", "kills", "towers", "experience", "objectives", "map", "alive", "scenes", "heroes", "draft", "teams")
+GROUPS = (
+    "gold",
+    "kills",
+    "towers",
+    "experience",
+    "objectives",
+    "map",
+    "alive",
+    "scenes",
+    "heroes",
+    "draft",
+    "teams",
+)
 
 
 # Where a frame lacks a signal, it is inferred from whichever of these it has.

@@ -1,20 +1,16 @@
 """The default preset as model formats 1 and 2 stored it, so that those models keep their answers."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from kingmaker.pipelines.match.model import Array
 from kingmaker.training.engine.model import Batch
-from kingmaker.training.joint.additive import Additive, HeroEmbeddings
-from kingmaker.training.joint.features import GameState
+from kingmaker.training.joint.additive import Additive
 from kingmaker.training.joint.spec import JointSpec
 
 
 class Additive2(Additive):
     """Its log-odds shrink past a typical match's length, and on days far from those that it was trained on."""
 
-    bend, fades = 30, (0.7, 0.4)
     overtime: Tensor
 
     def __init__(self, spec: JointSpec) -> None:
@@ -22,19 +18,9 @@ class Additive2(Additive):
         self.register_buffer("overtime", torch.zeros(()))
         self.register_load_state_dict_pre_hook(_renamed)
 
-    @classmethod
-    def inputs(cls, state: GameState) -> dict[str, Array]:
-        days, period = state.arrays.column("epoch_day"), state.spec.days
-        beyond = np.nan_to_num(days - days.clip(period[0], period[1])) if period else np.zeros_like(days)
-        return super().inputs(state) | {"freshness": np.exp(-abs(beyond) / 730)}
-
     def gain(self, batch: Batch) -> Tensor:
         late = torch.exp(-self.overtime * (batch["time"] - 1).clamp(0, 1))
         return self.temperature * late * (0.8 + 0.2 * batch.get("freshness", 1.0))
-
-    def roles(self, batch: Batch, time: Tensor, embeddings: HeroEmbeddings) -> dict[str, Tensor]:
-        roles = super().roles(batch, time, embeddings)
-        return roles | {group: roles[group] * batch["freshness"] for group in ("draft", "heroes")}
 
 
 def _renamed(network: Additive2, weights: dict[str, Tensor], prefix: str, *_: object) -> None:

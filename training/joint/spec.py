@@ -12,6 +12,7 @@ from kingmaker.training.engine.model import Spec
 from kingmaker.training.joint.teams import Teams
 
 GOLD_STEP_S = 120
+STALE_DAYS = 730  # over which patches wear away what was learnt of the heroes
 GOLD_FLOOR = 1000  # keeps the first minute's ratios calm
 LATEST = 1.4  # of a typical match's length; the weights change no more after it
 OPENING = 0.1  # of a typical match's length: the gold that a team starts with, or is sure to earn, as so much time
@@ -55,6 +56,11 @@ class JointSpec(Spec):
         order = np.argsort(known)
         rows = order[np.minimum(np.searchsorted(known, heroes, sorter=order), len(known) - 1)]
         return np.where(known[rows] == heroes, rows, 0)
+
+    def freshness(self, days: Array) -> Array:
+        """How much of what it learnt of the heroes still holds: 1 within its training period, or with no date."""
+        beyond = np.nan_to_num(days - days.clip(self.days[0], self.days[1])) if self.days else np.zeros_like(days)
+        return np.exp(-abs(beyond) / STALE_DAYS)
 
     def gold_at(self, t_s: Array) -> Array:
         return np.interp(t_s, np.arange(len(self.typical_gold)) * GOLD_STEP_S, self.typical_gold).astype(np.float32)
