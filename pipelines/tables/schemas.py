@@ -101,7 +101,7 @@ FRAMES = pa.schema(
         ("t_s", pa.int32()),
         ("split", pa.string()),
         ("blue_wins", pa.bool_()),
-        *((name, pa.string()) for name in side_columns("team")),
+        *((name, pa.string()) for name in side_columns("team") + side_columns("team_id")),
         *((name, pa.int32()) for name in slot_columns("hero")),
         *((name, pa.float32()) for name in FRAME_MEASURES),
         (

@@ -26,8 +26,8 @@ WORTH_SPREADS = (1.3, 3.2, 1.4)
 SHARE_SPREADS = (0.025, 0.018, 0.04)
 # Of what one standard deviation of a hero statistic adds to each of those.
 STYLE_SPREADS = (0.014, 0.014, 0.01, 0.008, 0.008, 0.008)
-AMPLE_TIMELINES = 4000
 PAIR_UNIT = 0.1
+TEAM_FADE = 0.4  # as a match goes on, what team form does shows in the other groups
 SIGN = (1.0,) * 5 + (-1.0,) * 5
 
 
@@ -47,7 +47,7 @@ class Additive(nn.Module):
     """
 
     window = 1
-    fades = (0.7, 0.4)
+    pair_fade = 0.0
     spreads: Tensor
     centre: Tensor
     implied: Tensor
@@ -157,15 +157,10 @@ class Additive(nn.Module):
         worth = self.embeddings(statistics).worth[-1, :, : len(WORTH_SPREADS)]
         return worth @ _arc(time.clamp(0, LATEST)).T * self.gain({"time": time})
 
-    def narrow(self, timelines: int) -> None:
-        """Few timelines get narrower priors on the finer points of heroes, whose true size they cannot reveal.
-
-        With none, a hero's three parts together have about the spread that its line-ups show.
-        """
-        ample = min(timelines / AMPLE_TIMELINES, 1) ** 0.6
-        self.style_spreads *= ample
-        self.worth_spreads[len(WORTH_SPREADS) :] *= ample
-        self.worth_spreads[: len(WORTH_SPREADS)] *= 0.45 + 0.55 * ample
+    def narrow(self, bare_share: float) -> None:
+        """A bare line-up cannot tell a hero's parts over time apart: together they have the spread that it shows."""
+        together = (_arc(torch.zeros(1)) * torch.tensor(WORTH_SPREADS)).norm()
+        self.worth_spreads[: len(WORTH_SPREADS)] *= 1 - bare_share * (1 - 1 / together)
 
     def prior_penalty(self, start: dict[str, Tensor], pair_price: float) -> Tensor:
         """How far the parameters are from their prior's centre, `start` or else 0, as a negative log density.
@@ -193,12 +188,12 @@ class Additive(nn.Module):
         together = (teams @ embeddings.allies).square() - teams @ embeddings.allies.square()
         strengths, weaknesses = (teams @ embeddings.enemies).chunk(2, 2)
         blue, red = together @ self.signature / 2 + (strengths * weaknesses.flip(0)).sum(2)
-        pairs = (blue - red) * torch.exp(-self.fades[0] * time)
+        pairs = (blue - red) * torch.exp(-self.pair_fade * time)
         roles = {"draft": worth[: len(WORTH_SPREADS)].sum(0) + pairs, "heroes": worth[len(WORTH_SPREADS) :].sum(0)}
         roles = {group: part * batch["freshness"] for group, part in roles.items()}
         if self.strengths is not None:
             lead = (self.strengths.take(batch["team_cells"]) * batch["team_factors"]).sum(1)
-            roles["teams"] = lead * torch.exp(-self.fades[1] * time)
+            roles["teams"] = lead * torch.exp(-TEAM_FADE * time)
         return roles
 
     def _centred(self, table: Tensor) -> Tensor:

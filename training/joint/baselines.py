@@ -4,7 +4,6 @@ A logistic regression is fitted under several priors, which count by their likel
 few of those, that does better than taking the best.
 """
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -31,7 +30,6 @@ from kingmaker.training.joint.hero_statistics import read_shares
 from kingmaker.training.joint.metrics import log_losses
 from kingmaker.training.joint.paper import WINDOW, SequenceScore
 from kingmaker.training.joint.spec import GOLD_FLOOR, JointSpec
-from kingmaker.training.joint.teams import team_names
 
 TEAM_SPREAD = 3.0  # times a hero's
 SVM_FRAMES = 5000  # its cost grows with their square
@@ -46,7 +44,7 @@ class BaselineInputs:
     time: Array  # in half hours, [frames, 1]
     heroes: Array  # ids, [frames, 10]
     shares: Array  # [frames, 10, SHARES]
-    teams: Array  # a hash of each side's name, or -1, [frames, 2]
+    teams: Array  # each side's number, or -1, [frames, 2]
     window: Array  # rows, [frames, WINDOW]
     wins: Array
     weights: Array  # summing to the number of matches
@@ -66,7 +64,17 @@ class BaselineInputs:
             )
             wins, signals = arrays.column("blue_wins"), np.nan_to_num(read_signals(state, spec.signals))
             parts.append(
-                (_team(arrays, spec.game), signals, time, heroes, shares, _hashed(arrays), window, wins, weights)
+                (
+                    _team(arrays, spec.game),
+                    signals,
+                    time,
+                    heroes,
+                    shares,
+                    spec.teams.rows(arrays) - 1,
+                    window,
+                    wins,
+                    weights,
+                )
             )
             start += len(arrays)
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
@@ -78,12 +86,6 @@ def _signed(ids: Array, known: Array, values: Array | float) -> Any:
     signed = np.repeat([1, -1], ids.shape[1] // 2) * values * (known[place] == ids) * (ids >= 0)
     starts = np.arange(0, place.size + 1, ids.shape[1])
     return sparse.csr_array((signed.ravel().astype(np.float32), place.ravel(), starts), (len(place), len(known)))
-
-
-def _hashed(arrays: FrameArrays) -> Array:
-    sides = [side.fill_null("").combine_chunks().dictionary_encode() for side in team_names(arrays)]
-    hashes = [[zlib.crc32(name.encode()) if name else -1 for name in side.dictionary.to_pylist()] for side in sides]
-    return np.stack([np.array(own)[side.indices] for own, side in zip(hashes, sides, strict=True)], 1)
 
 
 def _team(arrays: FrameArrays, game: str) -> Array:

@@ -24,6 +24,8 @@ class GameState:
 
     def __init__(self, arrays: FrameArrays, spec: JointSpec) -> None:
         self.arrays, self.spec, self.game = arrays, spec, GAMES[spec.game]
+        if spec.timelines is not None:
+            self.game = self.game.in_mode(spec.mode)
         self.time = (arrays.t_s / spec.typical_s).astype(np.float32)
         self.gold_unit = (spec.gold_at(arrays.t_s) + GOLD_FLOOR) / 10
         self._shares: dict[tuple[str, float], Array] = {}

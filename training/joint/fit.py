@@ -15,6 +15,7 @@ from kingmaker.training.joint.additive import Additive
 from kingmaker.training.joint.data import Examples, Frames
 from kingmaker.training.joint.metrics import calibration_slope, scored
 from kingmaker.training.joint.model import Joint, Prior
+from kingmaker.training.joint.positions import position_counts
 from kingmaker.training.joint.statistics import MatchStatistics, untrained
 
 # With its frames looking ahead, a timeline has less noise than its result alone: each unit of `look_ahead` is worth
@@ -35,9 +36,7 @@ SCHEDULES = {
         validations=5,
         precision="float32",
     ),
-    "paper": Schedule(
-        epochs=1, min_steps=100, max_steps=1000, learning_rate=1e-3, clip=1.0, validation_rows=8192, precision="float32"
-    ),
+    "paper": Schedule(epochs=8, min_steps=100, max_steps=20_000, clip=1.0, validations=24, precision="float32"),
 }
 
 
@@ -50,6 +49,8 @@ def make_plan(request: Request, train: Frames, validation: Frames) -> Plan:
         model = _continued(start, matches)
     else:
         model = untrained(train, matches, game, request.mode, config)
+    positions = position_counts(request.lake, request.game, train.match_ids, model.spec.heroes)
+    model.spec = dataclasses.replace(model.spec, positions=positions)
     spec, default = model.spec, model.spec.preset == "default"
     model.trained_on, model.validated_on = frozenset(train.match_ids), frozenset(validation.match_ids)
 
@@ -61,7 +62,7 @@ def make_plan(request: Request, train: Frames, validation: Frames) -> Plan:
     if isinstance(model.network, Additive):
         picks = np.bincount(spec.rows_of(matches.heroes).ravel(), minlength=len(spec.heroes) + 1)
         if not model.prior.start:
-            model.network.narrow(len(lengths))
+            model.network.narrow(bare / len(matches.wins))
             model.network.popularity[1:] = torch.from_numpy(picks[1:] / max(picks[1:].sum(), 1))
         # The largest pattern that chance alone leaves among 45 pairs a match, if each result is off by a half.
         noise = 0.5 * math.sqrt(45 * (bare + TIMELINE_NOISE * len(lengths)) * len(spec.heroes))

@@ -11,6 +11,7 @@ from kingmaker.training.joint.spec import JointSpec
 class Additive2(Additive):
     """Its log-odds shrink past a typical match's length, and on days far from those that it was trained on."""
 
+    pair_fade = 0.7
     overtime: Tensor
 
     def __init__(self, spec: JointSpec) -> None:

@@ -144,9 +144,12 @@ def curve_figures(result: ScoredFrames, groups: Sequence[str]) -> dict[str, Any]
         earlier, later = np.diff(values)[:-1][rows], np.diff(values)[1:][rows]
         return float(np.corrcoef(earlier, later)[0, 1]) if rows.any() and earlier.std() and later.std() else None
 
-    resolved, at_minute = -np.diff(chances * (1 - chances))[goes_on].sum(), result.t_s[1:-1] % 60 == 0
+    first, last, at_minute = np.append(True, ~goes_on), np.append(~goes_on, True), result.t_s[1:-1] % 60 == 0
+    moved, uncertainty = (np.diff(chances)[goes_on] ** 2).sum(), chances * (1 - chances)
     return {
-        "movement": float((np.diff(chances)[goes_on] ** 2).sum() / max(resolved, 1e-9)),
+        "movement": float((moved + ((result.wins - chances)[last] ** 2).sum()) / uncertainty[first].sum()),
+        # This leaves out the last move, to the result. It runs high, since a side far ahead tends to end the match.
+        "movement_before_the_end": float(moved / max(uncertainty[first].sum() - uncertainty[last].sum(), 1e-9)),
         "correlation_across_minutes": correlation(chances, twice & at_minute),
         "correlation_within_minutes": correlation(chances, twice & ~at_minute),
         "correlation_by_group": {

@@ -19,7 +19,7 @@ from kingmaker.pipelines.tables.schemas import FRAME_MEASURES, FRAMES, LEADS, si
 from kingmaker.training.joint.model import Joint
 from kingmaker.training.registry.tracking import import_mlflow
 
-_TEXT = ("game", "mode", "match_id", *side_columns("team"))
+_TEXT = ("game", "mode", "match_id", *side_columns("team"), *side_columns("team_id"))
 _WHOLE = ("t_s", *slot_columns("hero"))
 _ONLY_IN_FRAMES = {"epoch_day", "gold_age_s", *(f"{lead}_lead_mean" for lead in LEADS), *slot_columns("gold")}
 

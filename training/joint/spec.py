@@ -36,6 +36,7 @@ class JointSpec(Spec):
     # What an event pays in `gold` and `xp`, at the start and more by a typical match's end.
     prices: dict[str, dict[str, tuple[float, float]]] = field(default_factory=dict)
     own_scales: dict[str, float] = field(default_factory=dict)  # the usual size of each of the user's own leads
+    positions: tuple[tuple[int, ...], ...] = ()  # for each of `heroes`, its training games in each of the five
     timelines: int | None = None  # how many it was trained on; None in formats 1 and 2, which are `frozen`'s
 
     @classmethod

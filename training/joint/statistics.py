@@ -21,7 +21,7 @@ from kingmaker.training.joint.hero_statistics import SHARES, HeroStatistics, rea
 from kingmaker.training.joint.model import Joint
 from kingmaker.training.joint.regressions import Implications, Prices
 from kingmaker.training.joint.spec import JointSpec
-from kingmaker.training.joint.teams import Teams, team_names
+from kingmaker.training.joint.teams import Teams, team_ids, team_names
 
 USUAL_HERO_SPREAD = 0.1
 
@@ -31,15 +31,24 @@ class MatchStatistics:
     heroes: Array  # ids, [2, 5, matches]
     wins: Array
     frames: Array  # how many each match has
-    teams: list[str | None]  # once for each match played
+    teams: list[tuple[str | None, str | None]]  # a name and an id, once for each match played
     days: Array
     own_scales: dict[str, float]  # the root mean square of each of the user's own leads
 
     @classmethod
     def of(cls, frames: Frames, game: Game) -> "MatchStatistics":
-        heroes, wins, counts, teams, days = [], [], [], [], []
+        heroes, wins, counts, days = [], [], [], []
+        teams: list[tuple[str | None, str | None]] = []
         squares: dict[str, Array] = defaultdict(lambda: np.zeros(2))
-        columns = ["match_id", "blue_wins", "epoch_day", "other_leads", *side_columns("team"), *slot_columns("hero")]
+        columns = [
+            "match_id",
+            "blue_wins",
+            "epoch_day",
+            "other_leads",
+            *side_columns("team"),
+            *side_columns("team_id"),
+            *slot_columns("hero"),
+        ]
         for table in frames.files(columns):
             arrays = FrameArrays(table)
             for name, lead in arrays.other_leads.items():
@@ -49,7 +58,8 @@ class MatchStatistics:
             heroes.append(starts.heroes)
             wins.append(starts.column("blue_wins"))
             counts.append(count)
-            teams += [name for side in team_names(starts) for name in side.to_pylist()]
+            for names, ids in zip(team_names(starts), team_ids(starts), strict=True):
+                teams += zip(names.to_pylist(), ids.to_pylist(), strict=True)
             days.append(starts.column("epoch_day"))
         own = {
             n: math.sqrt(total / rows)

@@ -172,6 +172,8 @@ class _Table:
             patch=fact("patch"),
             league=fact("league"),
             team_names=teams,
+            team_ids=(fact("blue_team_id"), fact("red_team_id")),
+            series_id=fact("series_id"),
             players=[
                 Player(unit=slot + 1, team=slot // 5, hero=_hero_names(game).id(text.removesuffix(".0")))
                 for slot, text in heroes
@@ -223,5 +225,6 @@ _FACTS: dict[str, Callable[[str, pa.Array], Column]] = {
     "win_camp": _each(_camp),
     "blue_wins": _each(lambda text: int(not values.result(text.removesuffix(".0")))),
     "red_wins": _each(lambda text: int(values.result(text.removesuffix(".0")))),
+    **dict.fromkeys(("series_id", "blue_team_id", "red_team_id"), _each(_match_id, clean=False)),
     **dict.fromkeys(_TEXTS, _each(str, clean=False)),
 }

@@ -57,6 +57,7 @@ class Grid:
         per_match["blue_wins"] = [None if match.winner is None else match.winner == 0 for match in matches]
         for team, name in enumerate(schemas.side_columns("team")):
             per_match[name] = [match.team_names[team] for match in matches]
+            per_match[f"{name}_id"] = [match.team_ids[team] for match in matches]
         per_match["epoch_day"] = [None if match.started_at is None else match.started_at // 86_400 for match in matches]
         columns = {
             name: pa.array(values, schemas.FRAMES.field(name).type).take(owner) for name, values in per_match.items()

@@ -11,6 +11,7 @@ from kingmaker.pipelines.tables.frames.grid import FRAME_MS, Grid, fill
 # Riot's stamps drift past the minute by up to 1.4 s.
 ALLOWANCE_MS = 2000
 _AGES = {"gold": "gold_age_s", "gold_lead": "gold_age_s", "x": "position_age_s"}
+_UNPLACED = tuple(name for name in HERO_FIELDS if name not in ("x", "y"))
 _IN_ORDER = list(range(10))
 
 
@@ -69,8 +70,11 @@ def _tick_series(match: Match, t_ms: Array) -> Iterator[Series]:
     units = columns["unit"][hero_rows]
     for player in match.players:
         own = hero_rows[units == player.unit]
-        if len(own):
-            rows = own[np.unique(np.maximum(np.searchsorted(columns["t_ms"][own], t_ms, "right") - 1, 0))]
-            values = {name: columns[name][rows, None] for name in HERO_FIELDS if name in columns}
-            values["alive"] = (columns["hp"][rows, None] > 0).astype(np.float32)
-            yield Series(columns["t_ms"][rows], values, (player.unit,))
+        # A hero that no logged view sees keeps its row, but not its place.
+        for names, seen in ((_UNPLACED, own), (("x", "y"), own[columns["seen"][own] > 0])):
+            if len(seen):
+                rows = seen[np.unique(np.maximum(np.searchsorted(columns["t_ms"][seen], t_ms, "right") - 1, 0))]
+                values = {name: columns[name][rows, None] for name in names if name in columns}
+                if "alive" in names:
+                    values["alive"] = (columns["hp"][rows, None] > 0).astype(np.float32)
+                yield Series(columns["t_ms"][rows], values, (player.unit,))

@@ -157,10 +157,11 @@ def test_unknown_heroes_are_neutral(model):
     assert model.draft_chance([9001, 9002], [9003]) == model.draft_chance([], [])
 
 
-def test_the_date_changes_nothing_but_team_form(model):
+def test_years_after_its_training_it_forgets_the_heroes_and_is_as_sure_of_the_rest(model):
     table = frames([match_of(30)])
     then, later = (values(model, changed(table, epoch_day=pc.add(table["epoch_day"], days))) for days in (0, 20_000))
-    np.testing.assert_array_equal(then, later)
+    assert then["contribution_draft"].abs().min() > 1e-3 > later["contribution_draft"].abs().max()
+    np.testing.assert_array_equal(later["contribution_gold"], then["contribution_gold"])
 
 
 def test_a_missing_group_gets_no_credit_and_its_weight_passes_to_the_leads_that_imply_it(model):

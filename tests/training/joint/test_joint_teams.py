@@ -9,6 +9,8 @@ from kingmaker.pipelines.ingest.reading import read_documents
 from kingmaker.pipelines.tables.frames import frames
 from kingmaker.training.engine.evaluation import evaluate
 from kingmaker.training.joint import serving
+from kingmaker.training.joint.frame_arrays import FrameArrays
+from kingmaker.training.joint.teams import Teams
 from kingmaker.training.registry.storage import read_model, save_model
 from tests import dumps
 from tests.joint_lakes import lake_of, request_for, trained
@@ -60,7 +62,7 @@ def test_an_unknown_or_unnamed_team_is_average(model):
 
 
 def test_a_strength_fades_with_the_years_and_an_undated_match_is_recent(model):
-    now, later, long_after, undated = (form(model, "Owls", "麻雀", day)[0] for day in (40, 400, 2000, None))
+    now, later, long_after, undated = (form(model, "Owls", "麻雀", day)[0] for day in (40, 400, 5000, None))
     assert now > later > long_after == 0
     assert undated == pytest.approx(now, abs=0.05)
 
@@ -84,3 +86,12 @@ def test_served_frames_carry_the_names(model, lake):
 
 def test_teams_are_left_out_on_request(lake):
     assert "teams" not in trained(request_for(lake, steps=1, teams=False)).spec.groups
+
+
+def test_a_team_that_changes_its_name_keeps_its_row():
+    teams = Teams().including([("betboom", "#1")] * 3 + [("bb", "#1")] * 2 + [("owls", None)] * 3, np.zeros(8))
+    table = pa.table(
+        {"t_s": [0] * 4, "blue_team": ["BB", "New", "BetBoom", "Owls"], "blue_team_id": [None, "1", None, "7"]}
+    )
+    assert teams.names == ("betboom", "owls")
+    assert teams.rows(FrameArrays(table)).tolist() == [[1, 0], [1, 0], [1, 0], [2, 0]]

@@ -4,6 +4,7 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 import pytest
 from scipy.special import expit
 from scipy.stats import spearmanr
@@ -53,7 +54,8 @@ def line_ups(count, heroes, logit_of, seed=0):
 
 
 def fit_line_ups(lake, table):
-    request, data = request_for(lake), ds.dataset(table)
+    pq.write_table(table, path := f"{lake}-{len(table)}.parquet")
+    request, data = request_for(lake), ds.dataset(path)
     plan = make_plan(request, Frames(data, table["match_id"].to_pylist()), Frames(data, []))
     plan.schedule = scheduled(plan.schedule, type(request.train)(steps=250))
     return fit(plan)
