@@ -9,7 +9,7 @@ class InProcess:
     """The same tasks one after another, with no Spark."""
 
     def __init__(self, tasks: int = 1) -> None:
-        self._tasks = tasks
+        self._tasks = self.cores = tasks
 
     def width(self, work: float) -> int:
         return self._tasks

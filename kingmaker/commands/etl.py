@@ -4,6 +4,7 @@ A later run reads only new and changed files. A file that cannot be used becomes
 """
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from kingmaker.commands._tables import add_game_argument, tables_of
 from kingmaker.config import Config
@@ -13,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("raw", nargs="*", metavar="RAW", help="a file, folder, glob or archive")
     parser.add_argument("--out", required=True, metavar="LAKE", help="a lake, or a new or empty folder")
     parser.add_argument("--rebuild", action="store_true", help="make every table anew; needs no raw file")
+    parser.add_argument("--remove", nargs="+", default=[], metavar="ID", help="take matches out of the lake for good")
     add_game_argument(parser)
 
 
@@ -22,4 +24,5 @@ def run(args: Namespace, config: Config) -> None:
 
     tables = tables_of(args, config)
     with spark_runner(config.spark) as runner:
-        print(etl(args.raw, args.out, config.lake, config.sampling, runner=runner, rebuild=args.rebuild, tables=tables))
+        run = partial(etl, runner=runner, rebuild=args.rebuild, tables=tables, remove=args.remove)
+        print(run(args.raw, args.out, config.lake, config.sampling))

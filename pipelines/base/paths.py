@@ -4,12 +4,14 @@ import functools
 import os
 import re
 import socket
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 from pyarrow import fs
 
 from kingmaker.pipelines.base.errors import KingmakerError
 
+_VIRTUAL_ONLY = (".myqcloud.com", ".aliyuncs.com")  # Tencent COS and Alibaba OSS take the bucket in the host's name
 _ENDINGS = re.compile(r"(\.(json|jsonl|ndjson|parquet|txt|gz|zst|bz2|xz))+$", re.IGNORECASE)
 
 
@@ -35,7 +37,18 @@ def resolve(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]:
 
 @functools.cache
 def _filesystem(uri: str) -> tuple[fs.FileSystem, str]:
+    endpoint = urlsplit(os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", ""))
+    default = "virtual" if (endpoint.hostname or "").endswith(_VIRTUAL_ONLY) else "path"
     try:
+        if (
+            uri.startswith("s3://")
+            and endpoint.netloc
+            and os.environ.get("AWS_S3_ADDRESSING_STYLE", default) == "virtual"
+        ):
+            store = fs.S3FileSystem(
+                endpoint_override=endpoint.netloc, scheme=endpoint.scheme, force_virtual_addressing=True
+            )
+            return store, urlsplit(uri).netloc
         return fs.FileSystem.from_uri(uri)
     except pa.ArrowException as error:
         raise KingmakerError(f"cannot open {uri}: {error}; give a local path or s3://BUCKET/KEY") from None

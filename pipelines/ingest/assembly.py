@@ -33,12 +33,14 @@ class Candidate:
 
     @cached_property
     def content(self) -> int:
-        return digest(encode(self.record))
+        return digest(encode(replace(self.record, name=None)))
 
 
 def missing_header(label: RecordKey) -> Rejected:
     if label.source == tick_dump.NAME:
         return Rejected("missing_header", "no tick dump header has this file's stem; add the JSON file")
+    if label.name is None:
+        return Rejected("missing_match", f"no match has the kills and deaths of this file's timeline {label.place}")
     return Rejected("missing_match", "a timeline without its match document; add that, with the same file name")
 
 

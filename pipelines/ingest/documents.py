@@ -1,8 +1,10 @@
 """From a file's bytes to records, telling the format from the content. Nothing in a file can make this raise."""
 
 import codecs
+import contextlib
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +12,7 @@ import msgspec
 
 from kingmaker.pipelines.base import limits
 from kingmaker.pipelines.base.errors import Rejected
+from kingmaker.pipelines.base.paths import printable
 from kingmaker.pipelines.ingest.files import unpacking
 from kingmaker.pipelines.ingest.files.listing import RawFile
 from kingmaker.pipelines.ingest.sources import SOURCES, kaiwu, riot, tick_dump
@@ -24,7 +27,7 @@ _QUOTED_KEY = re.compile(rb"""(?:\\"|')(?:%b)(?:\\"|')\s*:""" % b"|".join(_OWNER
 _MONGO_NUMBER = re.compile(rb'\{\s*"\$number(?:Long|Int|Double|Decimal)"\s*:\s*"(-?\d[\d.eE+-]*)"\s*\}')
 _AS_SENT = "save the response as the service sent it: in Python with json.dump, from MongoDB with mongoexport"
 _ERROR = re.compile(rb'"(error|errorCode|status_code|code|returnCode)"\s*:')
-_ERROR_BYTES = 4096
+_ERROR_BYTES, _FIRST_LINE_BYTES = 4096, 16 << 20
 _LINES = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 _CHILDREN = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw])
 _SEQUENCE = msgspec.json.Decoder(msgspec.Raw)
@@ -40,11 +43,43 @@ def file_records(file: RawFile, tables: TableConfig = NO_SETTINGS) -> Iterator[t
             yield path, found
 
 
-def stream_records(stream: io.BufferedReader, path: str, tables: TableConfig = NO_SETTINGS) -> Iterator[Parsed]:
-    log = kaiwu.Log(path)
+def divisible(file: RawFile) -> bool:
+    """Whether it is plain JSON Lines of documents, which can be read from any line on."""
+    with contextlib.suppress(OSError, Rejected), unpacking.opened(file) as stream:
+        first = stream.readline(_FIRST_LINE_BYTES).removeprefix(codecs.BOM_UTF8).strip()
+        is_flat = not _KEY.search(first) or starts_json_rows(first[:8192], NO_SETTINGS)
+        return first[:1] + first[-1:] == b"{}" and not is_flat
+    return False
+
+
+def range_records(file: RawFile, start: int, size: int) -> Iterator[tuple[str, Parsed]]:
+    """Of the lines that begin in these bytes of a divisible file."""
+    path = printable(file.path)
+    with unpacking.opened(file) as stream:
+        stream.seek(max(start - 1, 0))
+        size -= len(stream.readline(size + 1)) - 1 if start else 0
+        data = stream.read(size) if size > 0 else b""
+        if data and not data.endswith(b"\n"):
+            data += stream.readline(limits.DOCUMENT_BYTES)
+    for found in stream_records(io.BufferedReader(io.BytesIO(data)), path, part=True) if data.strip() else ():
+        if isinstance(found, Rejected) and start:
+            found = Rejected(found.reason, f"after byte {start:,}, {found.detail}", found.match_id)
+        yield path, found
+
+
+def stream_records(
+    stream: io.BufferedReader, path: str, tables: TableConfig = NO_SETTINGS, part: bool = False
+) -> Iterator[Parsed]:
+    """`part` where the stream is only some of a file's lines."""
+    log = kaiwu.Log(path, whole=not part)
     rejects: dict[tuple[str, str | None], list[Any]] = {}  # one for each kind of fault, however many lines have it
+    halves: Counter[str] = Counter()
     try:
-        for found in _parsed(stream, path, tables):
+        for found in _parsed(stream, f"{path}.jsonl" if part else path, tables):
+            if isinstance(found, Record) and found.match.source == riot.NAME:
+                halves[found.part] += 1
+                if part or halves[found.part] > 2:  # two already show that the file's name is no one match's
+                    found.name = None
             if isinstance(found, Rejected):
                 rejects.setdefault((found.reason, found.match_id), [found, 0])[1] += 1
             else:

@@ -7,7 +7,7 @@ import msgspec
 
 from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.ingest.sources import kaiwu
-from kingmaker.pipelines.ingest.sources.record import BODY, HEADER, Record
+from kingmaker.pipelines.ingest.sources.record import BODY, HEADER, PIECE, Record
 
 
 class RecordKey(msgspec.Struct, kw_only=True, gc=False):
@@ -24,6 +24,7 @@ class RecordKey(msgspec.Struct, kw_only=True, gc=False):
     realm: str | None = None
     own_key: str | None = None  # `game/match_id`, where the record says so itself
     key: str | None = None  # as `pair` sets it; None for a half whose other half is unknown
+    by_name: bool = False  # whether its name alone found that other half
 
     def describe(self, record: Record) -> None:
         match = record.match
@@ -35,7 +36,9 @@ class RecordKey(msgspec.Struct, kw_only=True, gc=False):
 def pair(labels: Sequence[RecordKey]) -> None:
     """Set each label's `key`. The result does not depend on the labels' order."""
     for label in labels:
-        label.key = label.own_key
+        # A key outlasts the namesake that it was changed for, and format 2's lone frames cannot be paired again.
+        if not label.realm and (label.own_key or label.part != PIECE):
+            label.key = label.own_key
     for namesakes in grouped((label for label in labels if label.realm), lambda label: label.own_key).values():
         for label in namesakes if len({label.realm for label in namesakes}) > 1 else ():
             label.key = (label.own_key or "").replace("/", f"/{label.realm}_", 1)
@@ -47,7 +50,10 @@ def pair(labels: Sequence[RecordKey]) -> None:
             label.key = f"{episode.game}/{episode.match_id}"
     halves = [label for label in labels if label.part == HEADER or (label.part == BODY and label.own_key is None)]
     for group in grouped(halves, lambda label: (label.source, label.name)).values():
-        _pair_by_name(group)
+        if group[0].name and len(group) > 1:
+            _pair_by_name(group)
+    for label in halves:
+        label.by_name = label.part == BODY and label.key is not None
     for group in grouped(halves, lambda label: (label.source, label.signature)).values():
         if group[0].signature:
             _pair_if_certain(group)

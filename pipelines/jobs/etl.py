@@ -12,17 +12,16 @@ import pyarrow.compute as pc
 from kingmaker.pipelines.base import paths
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.paths import printable
-from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.ingest.files.listing import RawFile, list_files
 from kingmaker.pipelines.ingest.timelines.config import NO_SETTINGS, TableConfig
 from kingmaker.pipelines.jobs.runner import Runner
 from kingmaker.pipelines.jobs.stages import Stages
-from kingmaker.pipelines.lake.catalog import rejects_of
+from kingmaker.pipelines.lake import catalog
 from kingmaker.pipelines.lake.config import LakeConfig
 from kingmaker.pipelines.lake.lake import Lake
-from kingmaker.pipelines.lake.manifest import FORMAT_VERSION, Manifest, SampleSet
+from kingmaker.pipelines.lake.manifest import Manifest, SampleSet
 from kingmaker.pipelines.lake.summary import Summary, summarise
-from kingmaker.pipelines.lake.transaction import transaction
+from kingmaker.pipelines.lake.transaction import Transaction, transaction
 from kingmaker.pipelines.tables.samples.config import SamplingConfig
 
 DEFAULT_SET = "default"
@@ -37,39 +36,58 @@ def etl(
     runner: Runner,
     rebuild: bool = False,
     tables: TableConfig = NO_SETTINGS,
+    remove: Sequence[str] = (),
 ) -> Summary:
-    """Add the new and changed files of `raw`. With `rebuild`, make every table anew from the stored records."""
+    """Add the new and changed files of `raw`. With `rebuild`, make every table anew from the stored records.
+
+    The matches in `remove`, each an id or `game/id`, leave the lake and are refused from then on.
+    """
     files = list_files(raw, leave_out=paths.absolute(out))
-    if not files and not rebuild:
+    if not files and not rebuild and not remove:
         raise KingmakerError(f"there is no file in {', '.join(map(str, raw))}" if raw else "name the raw files")
     new = Manifest(settings=lake, sets={DEFAULT_SET: SampleSet(sampling)})
     with transaction(out, new if files else None) as change:
         manifest = change.manifest
         # Until a match is in the tables, no row depends on the settings.
-        if not rebuild and any(file.shard for file in manifest.files):
-            _refuse_other_settings(manifest, lake, sampling)
+        if not rebuild and any(file.rows for file in manifest.files if file.table == "matches"):
+            if files:
+                _refuse_other_settings(manifest, lake, sampling)
         else:
             manifest.settings, manifest.sets[DEFAULT_SET] = lake, SampleSet(sampling)
+        removed = _keys(change, remove)
+        manifest.removed = sorted({*manifest.removed, *removed})
         stages = Stages(change, runner)
-        if manifest.kingmaker_lake < FORMAT_VERSION:
-            notice("This lake is from an earlier release: reading the given files again, and making its tables anew")
-            stages.forget_stamps()
-            manifest.kingmaker_lake, rebuild = FORMAT_VERSION, True
-        read, keys = stages.read(files, tables)
-        if rebuild:
-            change.drop(lambda file: file.shard is not None)
-            keys = stages.catalog.values("key")
-        if keys:
-            stages.sample(stages.build(keys), manifest.sets)
-        catalog = stages.catalog.table()
-        if read or rebuild:
-            change.rewrite("rejects", rejects_of(catalog))
-            stages.fingerprint(catalog)
-            change.commit(catalog)
-    _require_a_match(catalog, files)
-    built = catalog.filter(pc.field("key").isin(pa.array(keys, pa.string())) & pc.field("shard").is_valid())
-    run = f"Read {read:,} new or changed files of {len(files):,}, and built {len(built['key'].unique()):,} matches."
-    return summarise(Lake(out), run)
+        if rebuild := stages.upgrade() or rebuild:
+            stages.unbuild()
+        read = stages.read(files, tables, at_once=not rebuild)
+        stages.renew(removed)
+        if read or rebuild or removed:
+            stages.build()
+            stages.sample(stages.made, list(manifest.sets))
+            stages.commit()
+        made = stages.made
+    built = sum(file.rows for file in manifest.files if file.table == "matches" and file.shard in made)
+    run = f"Read {read:,} new or changed files of {len(files):,}, and built {built:,} matches."
+    result = Lake(out)
+    if files or not removed:
+        _require_a_match(result, files, made)
+    return summarise(result, f"{run} Removed {len(removed):,}." if removed else run)
+
+
+def _keys(change: Transaction, names: Sequence[str]) -> set[str]:
+    keys: set[str] = set()
+    ids = pa.array([*names, *(name.partition("/")[2] for name in names)], pa.string())
+    matches = change.dataset("matches", None if names else [])
+    found = matches.to_table(["game", "match_id"], pc.field("match_id").isin(ids)).to_pylist()
+    held = {*change.manifest.removed, *(f"{row['game']}/{row['match_id']}" for row in found)}
+    for name in names:
+        meant = sorted(key for key in held if name in (key, key.partition("/")[2]))
+        if len(meant) != 1:
+            raise KingmakerError(
+                f"say which of {', '.join(meant)} to remove" if meant else f"the lake has no match {name}"
+            )
+        keys.add(meant[0])
+    return keys
 
 
 def _refuse_other_settings(manifest: Manifest, lake: LakeConfig, sampling: SamplingConfig) -> None:
@@ -89,14 +107,19 @@ def _differences(key: str, stored: Any, given: Any) -> Iterator[str]:
         yield f"{key} is {msgspec.json.encode(stored).decode()} there and {msgspec.json.encode(given).decode()} here"
 
 
-def _require_a_match(catalog: pa.Table, files: list[RawFile]) -> None:
+def _require_a_match(lake: Lake, files: list[RawFile], made: set[str]) -> None:
     """What was read stays in the lake all the same: a timeline's match may come tomorrow."""
-    given = catalog.filter(pc.field("file").isin([printable(file.path) for file in files])) if files else catalog
-    if given["shard"].null_count == len(given):
-        rejects = rejects_of(given).to_pylist()
-        examples = {row["reason"]: row for row in reversed(rejects)}
-        lines = [
-            f"\n  {count:,} {reason}, such as {examples[reason]['path']}: {examples[reason]['detail']}"
-            for reason, count in Counter(row["reason"] for row in rejects).most_common()
-        ]
-        raise KingmakerError(f"no usable match was found.{''.join(lines)}")
+    names, rejects = {printable(file.path) for file in files}, []
+    parts = [file for file in lake.manifest.files if file.table == "_catalog"]
+    for part in sorted(parts, key=lambda file: file.shard not in made):
+        rows = catalog.read_table(lake.location, part.path)
+        given = rows.filter([name in names or not files for name in rows["file"].to_pylist()])
+        if pc.any(pc.not_equal(given["checksum"], 0)).as_py():
+            return
+        rejects += catalog.rejects_of(given).to_pylist()
+    examples = {row["reason"]: row for row in reversed(rejects)}
+    lines = [
+        f"\n  {count:,} {reason}, such as {examples[reason]['path']}: {examples[reason]['detail']}"
+        for reason, count in Counter(row["reason"] for row in rejects).most_common()
+    ]
+    raise KingmakerError(f"no usable match was found.{''.join(lines)}")

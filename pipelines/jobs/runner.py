@@ -2,17 +2,21 @@
 
 import errno
 import pickle
-from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol, TypeVar
-
-import pyarrow as pa
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
 
 from kingmaker.pipelines.base.errors import KingmakerError
 
 T = TypeVar("T")
 
+OUT_OF_MEMORY = "Run fewer tasks at once (spark.master=local[1], or spark.conf.spark.task.cpus=2), or add memory"
+
 
 class Runner(Protocol):
+    @property
+    def cores(self) -> int: ...
+
     def width(self, work: float) -> int:
         """How many tasks to make of work that would keep one core busy for about this many seconds."""
 
@@ -34,16 +38,30 @@ def portions(items: Sequence[T], costs: Sequence[float], count: int, most: int) 
     return [runs[index] for index in sorted(range(len(runs)), key=lambda index: -totals[index])]
 
 
-def run_tasks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def packed(value: Any) -> bytes:
+    """Lists of paths shrink to a tenth, and the JVM holds every task until its stage ends."""
+    return zlib.compress(pickle.dumps(value), 1)
+
+
+def unpacked(data: bytes) -> Any:
     """The pickles are the driver's own tasks and their results, never a user's data."""
-    for batch in batches:
-        for number, task in zip(batch["number"].to_pylist(), batch["task"].to_pylist(), strict=True):
-            try:
-                result = pickle.loads(task)()
-            except KingmakerError as error:
-                result = error
-            except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
-                    raise  # it may pass, so Spark tries the task again
-                result = error
-            yield pa.record_batch({"number": [number], "result": [pickle.dumps(result)]})
+    return pickle.loads(zlib.decompress(data))
+
+
+def run_task(task: bytes) -> bytes:
+    """An error that another try would only repeat comes back as the result."""
+    try:
+        return packed(unpacked(task)())
+    except KingmakerError as error:
+        return packed(error)
+    except MemoryError:
+        pass
+    except ImportError as error:
+        if "failed to map segment" not in str(error):  # which is how a library fails to load without memory
+            raise
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
+            return packed(error)
+        if error.errno != errno.ENOMEM:
+            raise  # it may pass, so Spark tries the task again
+    return packed(KingmakerError(f"a task ran out of memory, and the lake is as it was. {OUT_OF_MEMORY}"))

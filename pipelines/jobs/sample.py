@@ -23,14 +23,17 @@ def sample(location: str | os.PathLike[str], name: str, sampling: SamplingConfig
         raise KingmakerError(f"a set's name is a letter, then up to 63 letters, digits, `_`, `.` or `-`; not {name!r}")
     with transaction(location) as change:
         verb = "Replaced" if name in change.manifest.sets else "Made"
+        stages = Stages(change, runner)
+        if stages.upgrade():
+            stages.build()
+            stages.sample(stages.made, list(change.manifest.sets))
         change.drop(lambda file: file.partitions.get("set") == name)
         change.manifest.sets[name] = SampleSet(sampling)
-        stages = Stages(change, runner)
-        keys = stages.count(name)
-        stages.sample(keys, [name])
+        shards = stages.count(name)
+        stages.sample(shards, [name])
+        count = sum(file.rows for file in change.manifest.files if file.table == "matches" and file.shard in shards)
         if not any(file.table == "samples" and file.partitions.get("set") == name for file in change.manifest.files):
-            cause = "these settings keep no tick" if keys else "no match in the lake has ticks"
+            cause = "these settings keep no tick" if count else "no match in the lake has ticks"
             raise KingmakerError(f"no sample set was made: {cause}")
-        stages.fingerprint(stages.catalog.table())
-        change.commit()
-    return summarise(Lake(location), f"{verb} the sample set {name}, from {len(keys):,} matches.", [name])
+        stages.commit()
+    return summarise(Lake(location), f"{verb} the sample set {name}, from {count:,} matches.", [name])

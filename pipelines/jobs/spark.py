@@ -1,21 +1,18 @@
-"""Spark as a `Runner`. A row of the DataFrame is one task's paths; no match data enters the JVM or the driver."""
+"""Spark as a `Runner`. A partition is one task's paths; no match data enters the JVM or the driver."""
 
 import contextlib
 import math
-import pickle
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
-import pyarrow as pa
-
 from kingmaker.pipelines.base import progress
-from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.jobs.config import SparkConfig
-from kingmaker.pipelines.jobs.runner import run_tasks
-from kingmaker.pipelines.jobs.spark_session import spark_session
+from kingmaker.pipelines.jobs.runner import OUT_OF_MEMORY, packed, run_task, unpacked
+from kingmaker.pipelines.jobs.spark_session import SparkError, spark_session
 
 T = TypeVar("T")
 
@@ -40,38 +37,55 @@ class SparkRunner:
             self._session, self._log = self.cleanup.enter_context(spark_session(self._config))
         return self._session
 
+    @property
+    def cores(self) -> int:
+        return int(self.session.sparkContext.defaultParallelism)
+
     def width(self, work: float) -> int:
         if self._config.tasks:
             return self._config.tasks
-        cores = self.session.sparkContext.defaultParallelism
+        cores = self.cores
         rounds = min(math.ceil(work / _TASK_S / cores), max(_ENOUGH_TASKS // cores, 4))
         return min(cores * rounds, math.ceil(work / _LEAST_TASK_S)) or 1
 
     def run(self, label: str, tasks: Sequence[Callable[[], T]]) -> list[T]:
         if not tasks:
             return []
-        session = self.session
-        session.conf.set("spark.sql.leafNodeDefaultParallelism", len(tasks))
-        rows = pa.table({"number": range(len(tasks)), "task": [pickle.dumps(task) for task in tasks]})
-        job = session.createDataFrame(rows).mapInArrow(run_tasks, "number long, result binary")
-        with ThreadPoolExecutor(1) as pool, progress.bar(label, len(tasks), "tasks") as bar:
-            collecting = pool.submit(job.toArrow)
+        job = self.session.sparkContext.parallelize(list(map(packed, tasks)), len(tasks)).map(run_task)
+        collecting: Future[list[bytes]] = Future()
+        with progress.bar(label, len(tasks), "tasks") as bar:
+            # A daemon, since nothing wakes a thread that waits on a JVM which has hung.
+            threading.Thread(target=_collect, args=(job, collecting), daemon=True).start()
             try:
                 self._follow(collecting, bar)
-                collected = collecting.result()
+                results = list(map(unpacked, collecting.result()))
             except Exception as error:
-                raise KingmakerError(
-                    f"Spark gave up: {_cause(error)}\nThe lake is as it was. Every executor needs Kingmaker's "
-                    f"libraries, and must reach the raw files and the lake by the same names. See {self._log}"
-                ) from error
+                raise SparkError(f"{self._explained(error)}. The lake is as it was; see {self._log}") from error
             bar.update(len(tasks) - bar.n)
-        results = [pickle.loads(each) for each in collected.sort_by("number")["result"].to_pylist()]
         for result in results:
             if isinstance(result, Exception):
                 raise result
         return results
 
-    def _follow(self, collecting: Future[pa.Table], bar: Any) -> None:
+    def _explained(self, error: Exception) -> str:
+        cause = _cause(error)
+        with contextlib.suppress(OSError), open(self._log, errors="replace") as log:
+            if any("java.lang.OutOfMemoryError" in line for line in log):
+                return "Spark's JVM ran out of memory. Raise spark.conf.spark.driver.memory, or the executors'"
+        if not self._answers():
+            return "Spark's JVM has died, as it does when the machine runs out of memory"
+        if "exited unexpectedly" in str(error) or "MemoryError" in cause:
+            return f"a task was killed or crashed, as it is when it runs out of memory. {OUT_OF_MEMORY}"
+        if re.search("ModuleNotFoundError|ImportError|Cannot run program", str(error)):
+            return f"Spark gave up: {cause}\nEvery executor needs Python and Kingmaker's libraries"
+        return f"Spark gave up: {cause}\nEvery executor must reach the raw files and the lake by the same names"
+
+    def _answers(self) -> bool:
+        with contextlib.suppress(Exception):
+            return bool(self.cores)
+        return False
+
+    def _follow(self, collecting: Future[list[bytes]], bar: Any) -> None:
         context = self.session.sparkContext
         tracker, patience = context.statusTracker(), time.monotonic() + _PATIENCE_S
         try:
@@ -94,6 +108,13 @@ def spark_runner(config: SparkConfig) -> Iterator[SparkRunner]:
     runner = SparkRunner(config)
     with runner.cleanup:
         yield runner
+
+
+def _collect(job: Any, result: Future[list[bytes]]) -> None:
+    try:
+        result.set_result(job.collect())
+    except Exception as error:
+        result.set_exception(error)
 
 
 def _cause(error: Exception) -> str:

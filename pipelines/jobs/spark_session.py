@@ -1,12 +1,15 @@
 """A Spark session: on this machine's loopback, on a cluster, or as `spark-submit` set it up."""
 
 import contextlib
+import fcntl
 import logging
 import os
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from kingmaker.pipelines.base import package, progress
@@ -17,13 +20,14 @@ from kingmaker.pipelines.jobs.config import SparkConfig
 from kingmaker.pipelines.jobs.java import find_java
 
 _ON_THIS_MACHINE = re.compile(r"local|spark://(127\.0\.0\.1|localhost):")
+_LOG_KEPT_S = 3600
 _DEFAULTS = {
     "spark.app.name": "kingmaker",
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.driver.maxResultSize": "0",
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.codegen.wholeStage": "false",
+    # Else a JVM out of heap can lose its scheduler's thread and live on.
+    "spark.driver.defaultJavaOptions": "-XX:+ExitOnOutOfMemoryError -XX:+DisplayVMOutputToStderr -XX:-UsePerfData",
     "spark.executorEnv.OMP_NUM_THREADS": "1",
 }
 # Numba caches what it compiles from the shipped package. An executor may have no home, but has a working folder.
@@ -34,6 +38,10 @@ _LOOPBACK = {
     # The JVM only hands out tasks, so start-up matters more than peak speed.
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 }
+
+
+class SparkError(KingmakerError):
+    """Spark itself failed, so its log is kept."""
 
 
 @contextlib.contextmanager
@@ -54,13 +62,14 @@ def spark_session(config: SparkConfig) -> Iterator[tuple[Any, str]]:
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(package.FOLDER.parent), os.getenv("PYTHONPATH")]))
     logging.getLogger("py4j").setLevel(logging.CRITICAL)
     with contextlib.ExitStack() as cleanup:
-        with contextlib.nullcontext("spark-submit's output") if submitted else _stderr_to_a_file() as log:
+        log = "spark-submit's output" if submitted else cleanup.enter_context(_log_file())
+        with contextlib.nullcontext() if submitted else _stderr_to(log):
             settings = _DEFAULTS | (_LOOPBACK if nearby else {}) | ({} if local else _CLUSTER) | given
             try:
                 session = SparkSession.builder.config(map=settings).getOrCreate()
             except Exception as error:
                 cause = str(error).strip().splitlines()[0]
-                raise KingmakerError(f"Spark did not start: {cause}; see {log}") from error
+                raise SparkError(f"Spark did not start: {cause}; see {log}") from error
         cleanup.callback(_stop, session)
         # Another machine's Python need not lie where this one's does.
         python = os.environ.get("PYSPARK_PYTHON", sys.executable if nearby else "python3")
@@ -76,15 +85,33 @@ def _stop(session: Any) -> None:
 
 
 @contextlib.contextmanager
-def _stderr_to_a_file() -> Iterator[str]:
-    """The JVM keeps the standard error that it was started with."""
+def _log_file() -> Iterator[str]:
+    """It is deleted at the end, unless Spark fails. Those that earlier runs left go after an hour."""
+    for left in Path(tempfile.gettempdir()).glob("kingmaker-spark-*.log"):
+        with contextlib.suppress(OSError), left.open("ab") as file:  # another user's, or that of a run still going
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if time.time() - left.stat().st_mtime > _LOG_KEPT_S:
+                left.unlink()
     descriptor, log = tempfile.mkstemp(prefix="kingmaker-spark-", suffix=".log")
     progress.notice(f"Starting Spark; its log is {log}")
+    with open(descriptor, "ab") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        try:
+            yield log
+        finally:
+            if not isinstance(sys.exception(), SparkError):
+                Path(log).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _stderr_to(log: str) -> Iterator[None]:
+    """The JVM keeps the standard error that it was started with."""
+    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
     sys.stderr.flush()
     saved = os.dup(2)
     os.dup2(descriptor, 2)
     try:
-        yield log
+        yield
     finally:
         os.dup2(saved, 2)
         os.close(saved)

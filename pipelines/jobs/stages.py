@@ -1,188 +1,246 @@
-"""The stages of a run: the driver plans each from the catalog, and the runner spreads its tasks."""
+"""The stages of a run. The driver plans each from what the manifest says of the shards, and the runner spreads it."""
 
 import hashlib
-import uuid
-from collections.abc import Callable, Collection, Iterable
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 import msgspec
-import pyarrow as pa
+import numpy as np
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 
 from kingmaker.pipelines.base.grouping import grouped
-from kingmaker.pipelines.base.paths import printable
+from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.ingest.files.listing import RawFile
 from kingmaker.pipelines.ingest.reading import tell
 from kingmaker.pipelines.ingest.timelines.config import TableConfig
-from kingmaker.pipelines.jobs import tasks
+from kingmaker.pipelines.jobs import link, read, tasks
 from kingmaker.pipelines.jobs.runner import Runner, portions
-from kingmaker.pipelines.lake.catalog import Catalog
-from kingmaker.pipelines.lake.layout import SCHEMAS, CatalogEntry
-from kingmaker.pipelines.lake.manifest import SampleSet
+from kingmaker.pipelines.jobs.stamps import Stamps
+from kingmaker.pipelines.lake import links
+from kingmaker.pipelines.lake.catalog import MATCHES_PER_SHARD, Shard
+from kingmaker.pipelines.lake.manifest import FORMAT_VERSION, SampleSet, TableFile
 from kingmaker.pipelines.lake.transaction import Transaction
-from kingmaker.pipelines.tables.samples.rates import fit_rates
+from kingmaker.pipelines.tables.samples.config import SamplingConfig
+from kingmaker.pipelines.tables.samples.rates import Rates, fit_rates
+from kingmaker.pipelines.tables.schemas import SPLITS
 from kingmaker.pipelines.tables.splits import moves
 
-# Rough seconds of one core, to make tasks of even size.
-_FILE_S, _BYTE_S, _PACKED_BYTE_S = 1e-4, 5e-9, 2e-8
-_RECORD_S, _TICK_ROW_S = 3e-4, 3e-7
-_LINE_UP_BYTES = 4096
-_FILES_PER_TASK, _MATCHES_PER_SHARD = 5000, 2000
+T = TypeVar("T")
+
+# Rough seconds of one core. Book-keeping that takes less than handing it to Spark would is done here.
+_HERE_S, _LINK_S, _FAMILY_S, _CENSUS_ROW_S = 0.5, 2e-7, 1e-4, 5e-6
+_LINKS_PER_TASK, _FAMILIES_PER_TASK = 2_000_000, 20_000
+_BOOK_KEEPING = ("_catalog", "_links", "rejects")
 
 
 class Stages:
     def __init__(self, transaction: Transaction, runner: Runner) -> None:
         self.transaction, self.runner = transaction, runner
         self.manifest, self.stage = transaction.manifest, transaction.stage
-        self.catalog = Catalog(transaction.read("_catalog"))
-        self._stale: list[tuple[str, str]] = []
+        self.shards: dict[str, Shard] = {}
+        self._note(self.manifest.files)
+        self._earlier = set(self.shards)  # whose tables are those of an earlier run
+        self._spoilt: set[str] = set()
 
-    def read(self, files: list[RawFile], tables: TableConfig) -> tuple[int, set[str]]:
-        """Read the new and changed files. Returns how many there were, and the keys whose records changed."""
-        known = self.transaction.read("_files")
-        names = [printable(file.path) for file in files]
-        listed = known.filter(pc.is_in(known["file"], pa.array(names, pa.string()))).to_pydict()
-        before = {name: rest for name, *rest in zip(*listed.values(), strict=True)}
-        changed = {
-            name: file
-            for name, file in zip(names, files, strict=True)
-            if before.get(name, [])[:2] != [file.size, file.modified_ns]
-        }
-        if not changed:
-            return 0, set()
-        stored = grouped(self.catalog.where("file", changed.keys() & before.keys()), lambda entry: entry.file)
-        unread = [
-            tasks.Unread(
-                file,
-                before[name][2] + 1 if name in before else 0,
-                frozenset((entry.path, entry.digest) for entry in stored.get(name, ()) if entry.pack),
-            )
-            for name, file in changed.items()
-        ]
-        costs = [
-            _FILE_S + file.size * (_BYTE_S if ".json" in name[-6:] else _PACKED_BYTE_S)
-            for name, file in changed.items()
-        ]
-        batches = portions(unread, costs, self.runner.width(sum(costs)), _FILES_PER_TASK)
-        results = self.runner.run(
-            "Reading files", [partial(tasks.read, self.stage, batch, tables) for batch in batches]
-        )
-        entries = [entry for result in results for entry in result]
-        tell((each.path, each.detail) for each in entries if not each.reason)
-        touched, self._stale = self.catalog.add(entries, changed)
-        again = {entry.file for entry in entries if entry.reason == "unreadable" and entry.path == entry.file}
-        again |= {
-            entry.file for entry in entries if entry.reason == "bad_table" and not entry.match_id
-        }  # a setting may mend it
-        rows = [
-            {
-                "file": name,
-                "size": -1 if name in again else each.file.size,
-                "modified_ns": each.file.modified_ns,
-                "revision": each.revision,
-            }
-            for name, each in zip(changed, unread, strict=True)
-        ]
-        rest = known.filter(~pc.field("file").isin(list(changed)))
-        self.transaction.rewrite("_files", pa.concat_tables([rest, pa.Table.from_pylist(rows, SCHEMAS["_files"])]))
-        return len(changed), touched
+    @property
+    def made(self) -> set[str]:
+        """The shards whose tables this run has made."""
+        return self.shards.keys() - self._earlier
 
-    def forget_stamps(self) -> None:
-        """Every file counts as changed when it is next given."""
-        known = self.transaction.read("_files")
-        self.transaction.rewrite("_files", known.set_column(1, "size", pa.repeat(-1, len(known))))
+    def upgrade(self) -> bool:
+        """Whether the lake was of an earlier format. Its tables are then to be built."""
+        if self.manifest.kingmaker_lake == FORMAT_VERSION:
+            return False
+        notice("This lake is from an earlier release: making its tables anew")
+        old = [self.transaction.path(file) for file in self.manifest.files if file.table == "_catalog" and file.rows]
+        self.transaction.drop(lambda file: file.table != "_files")
+        self._add(file for path in old for file in tasks.divide(self.stage, path, 2.0))
+        self.manifest.kingmaker_lake = FORMAT_VERSION
+        return True
 
-    def build(self, keys: set[str]) -> set[str]:
-        """Make these matches' rows anew. Returns them, with any that had to change split."""
-        self._build(keys)
-        before = self.manifest.moved
-        matches = self.transaction.read("matches", ["game", "mode", "match_id", "depth", "split"])
-        self.manifest.moved = moves(matches, before, self.manifest.settings.cutoffs)
-        moved = {key for key, _ in before.items() ^ self.manifest.moved.items()}
-        self._build(moved)
-        return keys | moved
+    def unbuild(self) -> None:
+        """Every shard is to be built anew, and packs that hold records which no longer count are to be packed anew."""
+        self.transaction.drop(lambda file: file.shard is not None and file.table not in ("_catalog", "_links"))
+        live: Counter[str] = Counter()
+        for shard in self.shards.values():
+            shard.index.built = False
+            live.update(shard.index.packs)
+        self._spoilt |= {pack for pack, size in self.transaction.pack_sizes().items() if size > live[pack]}
+
+    def read(self, files: list[RawFile], tables: TableConfig, at_once: bool) -> int:
+        """Read the files that are new or changed, or that earlier readers read. Returns how many there were."""
+        stamps = Stamps(self.transaction, files, tables)
+        if not stamps.unread:
+            return 0
+        task = partial(read.read, self.stage, tables, self.manifest.reader)
+        work = read.planned(stamps.unread, self.runner, self._how() if at_once else None, task)
+        results = self.runner.run("Reading files", work)
+        tell(each for result in results for each in result.notices)
+        new = self._add(file for result in results for file in result.files)
+        reread, again = stamps.record(results)
+        stamps.forget(self._link(new, map(links.file_link, again), reread))
+        return len(stamps.unread)
+
+    def renew(self, keys: Collection[str]) -> None:
+        """These matches are to be built anew."""
+        if keys:
+            self._link(set(), map(links.key_link, keys), anew=keys)
+
+    def build(self) -> None:
+        """Make the tables that are missing, and then those of the matches that have to change split."""
+        self._build()
+        before, self.manifest.moved = self.manifest.moved, self._moves()
+        self.renew({key for key, _ in before.items() ^ self.manifest.moved.items()})
+        self._build()
 
     def count(self, name: str) -> set[str]:
-        """Take one set's class counts of every match with ticks. Returns their keys."""
-        table = self.catalog.table()
-        keys = set(table.filter((pc.field("tick_rows") > 0) & pc.field("shard").is_valid())["key"].to_pylist())
-        self._by_shard("Counting scenes", tasks.count, keys, {name: self.manifest.sets[name].config})
-        return keys
+        """Take one set's class counts. Returns the shards with ticks."""
+        shards, how = [shard for shard in self.shards.values() if shard.index.sort[1]], self._how([name])
+        self._run("Counting scenes", [partial(tasks.count, self.stage, shard, how) for shard in shards])
+        return {shard.name for shard in shards}
 
-    def sample(self, keys: set[str], names: Iterable[str]) -> None:
-        """Fit the keep rates to the whole lake's counts, and sample these matches at them."""
-        sets, counted = {}, set()
-        for name in names:
-            class_counts = self.transaction.read("_census", set=name)
-            config = self.manifest.sets[name].config
-            sets[name] = SampleSet(config, fit_rates(class_counts, config))
-            admitted = class_counts.filter(class_counts["admitted"])
-            counted |= set(pc.binary_join_element_wise(admitted["game"], admitted["match_id"], "/").to_pylist())
+    def sample(self, shards: Collection[str], names: Sequence[str]) -> None:
+        """Fit the keep rates to the whole lake's counts, and sample these shards at them."""
+        counted = {file.shard for file in self.manifest.files if file.table == "_census"}.intersection(shards)
+        if not counted:
+            return
+        configs = {name: self.manifest.sets[name].config for name in names}
+        work = [partial(_rates, self.transaction.dataset("_census", set=name), configs[name]) for name in names]
+        seconds = _CENSUS_ROW_S * sum(file.rows for file in self.manifest.files if file.table == "_census")
+        rates = self._here_or_there("Fitting keep rates", work, seconds)
+        sets = {name: SampleSet(configs[name], each) for name, each in zip(names, rates, strict=True)}
         self.manifest.sets |= sets
-        self._by_shard("Sampling", tasks.sample, keys & counted, sets)
+        chosen = sorted((self.shards[str(name)] for name in counted), key=lambda shard: -shard.index.seconds)
+        self._run("Sampling", [partial(tasks.sample, self.stage, shard, self._how(), sets) for shard in chosen])
 
-    def fingerprint(self, catalog: pa.Table) -> None:
-        """The same for the same records and settings, wherever the files lay and however the work was divided."""
-        digests = catalog["digest"].unique().sort().to_numpy()
+    def commit(self) -> None:
+        """The fingerprint is the same for the same records and settings, wherever the files lay."""
+        checksum = sum(shard.index.checksum for shard in self.shards.values()) % 2**63
         rows = [sum(f.rows for f in self.manifest.files if f.table == name) for name in ("frames", "samples")]
-        described = msgspec.to_builtins([self.manifest.settings, self.manifest.sets, rows], str_keys=True)
-        settings = msgspec.json.encode(described, order="sorted")
-        self.manifest.fingerprint = hashlib.sha256(digests[digests != 0].tobytes() + settings).hexdigest()[:16]
+        described = msgspec.to_builtins([checksum, self.manifest.settings, self.manifest.sets, rows], str_keys=True)
+        self.manifest.fingerprint = hashlib.sha256(msgspec.json.encode(described, order="sorted")).hexdigest()[:16]
+        self.transaction.commit()
 
-    def _groups(self, keys: Collection[str]) -> list[list[CatalogEntry]]:
-        """In the order in which they were stored, so that a task reads its packs from front to back."""
-        groups = grouped(self.catalog.where("key", keys), lambda entry: entry.key).values()
-        return sorted(groups, key=lambda group: (group[0].file, group[0].offset))
+    def _how(self, names: Iterable[str] | None = None) -> tasks.Build:
+        manifest = self.manifest
+        configs = {name: manifest.sets[name].config for name in names or manifest.sets}
+        return tasks.Build(manifest.settings, manifest.moved, frozenset(manifest.removed), configs)
 
-    def _splitter(self) -> tasks.Splitter:
-        return tasks.Splitter(self.manifest.settings, self.manifest.moved)
+    def _link(
+        self, new: set[str], wanted: Iterable[int], reread: str | None = None, anew: Collection[str] = ()
+    ) -> set[str]:
+        """Settle the `new` shards' records with the lake's, and the families that have a `wanted` link.
 
-    def _build(self, keys: set[str]) -> None:
-        groups = self._groups(keys)
-        stale = self._stale + [(e.shard, e.key) for group in groups for e in group if e.shard and e.key]
-        self._stale = []
-        shards: list[tuple[str, list[list[CatalogEntry]]]] = []
-        total = sum(map(_cost, groups))
-        width = self.runner.width(total) if groups else 1
-        for alike in grouped(groups, _sort).values():
-            costs = [_cost(group) for group in alike]
-            for batch in portions(alike, costs, max(round(width * sum(costs) / total), 1), _MATCHES_PER_SHARD):
-                shards.append((uuid.uuid4().hex, batch))
-        shards.sort(key=lambda shard: -sum(map(_cost, shard[1])))
-        configs = {name: each.config for name, each in self.manifest.sets.items()}
-        work: list[Any] = [partial(tasks.build, self.stage, *each, self._splitter(), configs) for each in shards]
-        stale_keys = grouped(set(stale), lambda pair: pair[0])
-        for shard, files in grouped(
-            (f for f in self.manifest.files if f.shard in stale_keys), lambda f: str(f.shard)
-        ).items():
-            match_ids = [key.partition("/")[2] for _, key in stale_keys[shard]]
-            work.append(partial(tasks.prune, self.stage, [(f, self.transaction.path(f)) for f in files], match_ids))
-        results = self.runner.run("Building tables", work)
-        self.transaction.drop(lambda file: file.shard in stale_keys)
-        self.manifest.files += [file for pruned in results[len(shards) :] for file in pruned]
-        for (shard, batch), built in zip(shards, results, strict=False):
-            self.manifest.files += built.files
-            for group, usable, rejects in zip(batch, built.usable, built.rejects, strict=True):
-                for entry, reject in zip(group, rejects, strict=True):
-                    entry.shard = shard if usable else None
-                    entry.leave_out(reject)
+        Returns the raw files that turned out to have been moved.
+        """
+        shards, asked = list(self.shards.values()), np.sort(np.fromiter(wanted, np.int64))
+        count = sum(file.rows for file in self.manifest.files if file.table == "_links" and file.shard in new)
+        parts = math.ceil(count / _LINKS_PER_TASK) or 1
+        work = [partial(link.find, self.stage.lake, shards, new, asked, part, parts) for part in range(parts)]
+        found = self._here_or_there("Finding related records", work, _LINK_S * count)
+        alone = np.concatenate([families for _, families in found])
+        lots = links.related(*links.joined(each for each, _ in found), alone, _FAMILIES_PER_TASK)
+        seconds = _FAMILY_S * sum(map(len, lots))
+        # Only the first round has records that were read in this run, which alone `reread` is given with.
+        fresh = new if reread else set()
+        settle = partial(link.settle, self.stage, new=fresh, reread=reread, anew=anew, most_s=max(seconds, 0.2) ** 0.5)
+        results = self._here_or_there(
+            "Pairing records", [partial(settle, _by_shard(shards, lot)) for lot in lots], seconds
+        )
+        for result in results:
+            self._spoilt |= result.spoilt
+            for name, gone in result.gone.items():
+                shard = self.shards[name]
+                shard.gone, shard.confirmed = (
+                    np.append(shard.gone, gone),
+                    np.append(shard.confirmed, result.confirmed[name]),
+                )
+        self._drop({shard.name for shard in shards if len(shard.gone) == shard.index.families})
+        self._add(file for result in results if not result.relinked for file in result.files)
+        if again := self._add(file for result in results if result.relinked for file in result.files):
+            self._link(again, ())
+        return {file for result in results for file in result.vacated}
 
-    def _by_shard(self, label: str, task: Callable[..., Any], keys: set[str], sets: Any) -> None:
-        shards = grouped(self._groups(keys), lambda group: group[0].shard)
-        work = [partial(task, self.stage, shard, groups, self._splitter(), sets) for shard, groups in shards.items()]
-        self.manifest.files += [file for files in self.runner.run(label, work) for file in files]
+    def _build(self) -> None:
+        unbuilt = [shard for shard in self.shards.values() if not shard.index.built]
+        total = sum(shard.index.seconds for shard in unbuilt)
+        width, batches = self.runner.width(total) if unbuilt else 1, []
+        for alike in grouped(unbuilt, lambda shard: shard.index.sort).values():
+            alike.sort(key=lambda shard: shard.index.first)
+            costs = [shard.index.seconds for shard in alike]
+            least = math.ceil(sum(shard.index.families for shard in alike) / MATCHES_PER_SHARD)
+            batches += portions(alike, costs, max(round(width * sum(costs) / total), least), MATCHES_PER_SHARD)
+        batches.sort(key=lambda batch: -sum(shard.index.seconds for shard in batch))
+        work: list[Callable[[], list[TableFile]]] = [
+            partial(
+                tasks.build, self.stage, batch, self._how(), self._spoilt & {p for s in batch for p in s.index.packs}
+            )
+            for batch in batches
+        ]
+        changed = {s.name: s for s in self.shards.values() if s.index.built and len(s.gone) + len(s.confirmed)}
+        replaced = [
+            file
+            for file in self.manifest.files
+            if (shard := changed.get(str(file.shard))) and (len(shard.gone) or file.table in _BOOK_KEEPING)
+        ]
+        for name, files in grouped(replaced, lambda file: str(file.shard)).items():
+            pruned = [(file, self.transaction.path(file)) for file in files if file.table not in _BOOK_KEEPING]
+            work.append(partial(tasks.prune, self.stage, changed[name], pruned))
+        names = {file.name for file in replaced}
+        self.transaction.drop(lambda file: file.name in names)
+        self._drop({shard.name for shard in unbuilt})
+        self._run("Building tables", work)
+
+    def _moves(self) -> dict[str, str]:
+        """Only the matches of a game, mode and depth that may lack a split are looked at."""
+        files = [file for file in self.manifest.files if file.table == "matches" and file.rows]
+        counts: Counter[tuple[str | None, ...]] = Counter()
+        for file in files:
+            for tally in file.tallies:
+                counts[file.partitions["game"], *tally.key[:3]] += tally.count
+        few = {
+            key[:3] for key in counts if any(counts[*key[:3], split] <= len(self.manifest.moved) for split in SPLITS)
+        }
+        files = [f for f in files if any((f.partitions["game"], *tally.key[:2]) in few for tally in f.tallies)]
+        wanted = pc.scalar(False)
+        for game, mode, depth in few:
+            wanted |= (pc.field("game") == game) & (pc.field("mode") == mode) & (pc.field("depth") == depth)
+        matches = self.transaction.dataset("matches", files).to_table(
+            ["game", "mode", "match_id", "depth", "split"], wanted
+        )
+        return moves(matches, self.manifest.moved, self.manifest.settings.cutoffs)
+
+    def _here_or_there(self, label: str, work: Sequence[Callable[[], T]], seconds: float) -> list[T]:
+        return [task() for task in work] if seconds < _HERE_S else self.runner.run(label, work)
+
+    def _run(self, label: str, work: Sequence[Callable[[], list[TableFile]]]) -> None:
+        self._add(file for files in self.runner.run(label, work) for file in files)
+
+    def _add(self, given: Iterable[TableFile]) -> set[str]:
+        files = list(given)
+        self.manifest.files += files
+        return self._note(files)
+
+    def _note(self, files: Sequence[TableFile]) -> set[str]:
+        path, own = self.transaction.path, {file.shard: file for file in files if file.table == "_links"}
+        shards = [Shard(str(f.shard), path(f), path(own[f.shard]), f.index) for f in files if f.index]
+        self.shards |= {shard.name: shard for shard in shards}
+        return {shard.name for shard in shards}
+
+    def _drop(self, names: set[str]) -> None:
+        self.transaction.drop(lambda file: file.shard in names)
+        self.shards = {name: shard for name, shard in self.shards.items() if name not in names}
 
 
-def _sort(group: list[CatalogEntry]) -> tuple[str, bool, bool]:
-    """What the matches of a shard have in common.
-
-    Those with ticks are apart, so that sampling is spread evenly. So are bare line-ups, since a stray few change split,
-    which rewrites their shard.
-    """
-    bare = sum(entry.size for entry in group) < _LINE_UP_BYTES
-    return (group[0].key or "").partition("/")[0], any(entry.tick_rows for entry in group), bare
+def _by_shard(shards: Sequence[Shard], lot: np.ndarray) -> list[tuple[Shard, np.ndarray]]:
+    lot = np.sort(lot)
+    runs = np.split(lot, np.flatnonzero(np.diff(lot >> 32)) + 1)
+    return [(shards[run[0] >> 32], run & 0xFFFFFFFF) for run in runs]
 
 
-def _cost(group: list[CatalogEntry]) -> float:
-    return sum(_RECORD_S + _TICK_ROW_S * entry.tick_rows for entry in group)
+def _rates(class_counts: ds.Dataset, config: SamplingConfig) -> Rates:
+    return fit_rates(class_counts.to_table(), config)

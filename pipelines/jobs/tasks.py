@@ -1,6 +1,6 @@
-"""The work of each stage. A task reads and writes files itself, and returns only their names and labels."""
+"""The later stages' work on one shard. A task reads and writes files itself, and returns only their names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -9,14 +9,11 @@ import pyarrow.parquet as pq
 
 from kingmaker.pipelines.base import paths
 from kingmaker.pipelines.base.errors import Rejected
-from kingmaker.pipelines.base.paths import printable
-from kingmaker.pipelines.ingest.documents import file_records
-from kingmaker.pipelines.ingest.files.listing import RawFile, read_ahead
-from kingmaker.pipelines.ingest.sources.record import digest, encode
-from kingmaker.pipelines.ingest.timelines.config import TableConfig
-from kingmaker.pipelines.lake import packs
+from kingmaker.pipelines.ingest.assembly import Candidate
+from kingmaker.pipelines.ingest.sources.record import digest
+from kingmaker.pipelines.lake import catalog, packs
+from kingmaker.pipelines.lake.catalog import Family, Shard
 from kingmaker.pipelines.lake.config import LakeConfig
-from kingmaker.pipelines.lake.layout import CatalogEntry
 from kingmaker.pipelines.lake.manifest import SampleSet, TableFile
 from kingmaker.pipelines.lake.shards import ShardWriter, Staging
 from kingmaker.pipelines.match.model import Match
@@ -25,130 +22,118 @@ from kingmaker.pipelines.tables.frames import frames
 from kingmaker.pipelines.tables.matches import matches_table, played_on, players_table
 from kingmaker.pipelines.tables.samples.class_counts import count_classes
 from kingmaker.pipelines.tables.samples.config import SamplingConfig
-from kingmaker.pipelines.tables.samples.sampling import samples
+from kingmaker.pipelines.tables.samples.sampling import hero_row_groups, samples
 from kingmaker.pipelines.tables.splits import split_of
 
 # Matches are held until either is reached, then turned into rows together.
-_BATCH_MATCHES = 256
+_BATCH_MATCHES = 512
 _BATCH_TICK_ROWS = 1_000_000
-
 _TABLES = {"matches": matches_table, "players": players_table, "events": events_table, "frames": frames}
 
-Groups = Sequence[list[CatalogEntry]]  # each match's records
-
 
 @dataclass(frozen=True)
-class Unread:
-    file: RawFile
-    revision: int
-    stored: frozenset[tuple[str, int]] = frozenset()  # the path and digest of each record it gave before
+class Build:
+    """What a match's rows depend on, besides its records."""
 
-
-@dataclass(frozen=True)
-class Splitter:
     settings: LakeConfig
     moved: Mapping[str, str]
+    removed: Collection[str]
+    sets: Mapping[str, SamplingConfig]
 
-    def __call__(self, match: Match) -> str:
+    def split(self, match: Match) -> str:
         own = split_of(match.game, match.match_id, played_on(match), self.settings.cutoffs)
         return self.moved.get(f"{match.game}/{match.match_id}", own)
 
+    def kept(self, families: Sequence[Family]) -> list[Family]:
+        """Those that may make a match. A removed one's records are let go."""
+        for entry in (entry for family in families for entry in family):
+            entry.checksum = 0
+            if entry.key in self.removed:
+                entry.pack, entry.tick_rows = None, 0
+                entry.leave_out(Rejected("removed", "the match was removed with `etl --remove`; nothing to do"))
+        stored = ([entry for entry in family if entry.key and entry.pack] for family in families)
+        return [family for family in stored if family]
 
-def read(stage: Staging, files: Sequence[Unread], tables: TableConfig) -> list[CatalogEntry]:
-    """Raw files into one pack of records. A record that the lake has already gets an entry without a pack."""
-    entries = []
-    name, stream = stage.create("pack")
-    with stream:
-        for unread, raw in zip(files, read_ahead([each.file for each in files]), strict=True):
-            file = printable(raw.path)
-            seen: set[tuple[str, int]] = set()
-            for path, found in file_records(raw, tables):
-                entry = CatalogEntry(file=file, path=path, revision=unread.revision, place=len(seen))
-                if isinstance(found, Rejected):
-                    entry.match_id = found.match_id
-                    entry.leave_out(found)
-                else:
-                    data = encode(found)
-                    entry.describe(found)
-                    entry.detail = found.notice
-                    entry.digest, entry.provisional = digest(data), found.provisional
-                    entry.tick_rows = sum(len(v) for k, v in (found.match.ticks or {}).items() if k.endswith("t_ms"))
-                    if (path, entry.digest) in seen:
-                        continue
-                    seen.add((path, entry.digest))
-                    if (path, entry.digest) not in unread.stored:
-                        entry.pack = stage.path(name)
-                        packs.append(stream, entry, data)
-                entries.append(entry)
-    return entries
+    def tables(
+        self, writer: ShardWriter, families: Sequence[Family], made: Iterable[tuple[list[Candidate], Match | None]]
+    ) -> list[TableFile]:
+        """One game's matches into `matches`, `players`, `events`, `frames`, the class counts and the catalog."""
+        by_key = {family[0].key: family for family in families}
+        batch: list[Match] = []
+        tick_rows = 0
+        for found, match in made:
+            family, rejects = by_key[found[0].label.key], {id(each.label): each.reject for each in found}
+            digests = sorted({entry.digest for entry in family})
+            checksum = digest(repr((digests, match.winner, match.duration_ms)).encode()) if match else 0
+            for entry in family:
+                entry.checksum = checksum
+                if id(entry) in rejects:
+                    entry.leave_out(rejects[id(entry)])
+            if match:
+                batch.append(match)
+                tick_rows += len(match.ticks["t_ms"]) if match.ticks else 0
+                self.count(writer, match)
+            if len(batch) >= _BATCH_MATCHES or tick_rows >= _BATCH_TICK_ROWS:
+                self._write(writer, batch)
+                batch, tick_rows = [], 0
+        self._write(writer, batch)
+        return catalog.write_catalog(writer, families)
 
+    def count(self, writer: ShardWriter, match: Match) -> None:
+        for name, config in self.sets.items() if match.ticks else ():
+            if len(rows := count_classes(match, config)):
+                writer.write("_census", rows.append_column("split", pa.repeat(self.split(match), len(rows))), set=name)
 
-@dataclass
-class Built:
-    files: list[TableFile]
-    usable: list[bool]  # of each group
-    rejects: list[list[Rejected | None]]  # of each group's records
-
-
-def build(stage: Staging, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SamplingConfig]) -> Built:
-    """One game's records into `matches`, `players`, `events`, `frames` and each sample set's class counts."""
-    writer, built = ShardWriter(stage, shard), Built([], [], [])
-    batch: list[Match] = []
-    tick_rows = 0
-    for found, match in packs.assembled(stage.lake, groups):
-        built.usable.append(match is not None)
-        built.rejects.append([each.reject for each in found])
-        if match:
-            batch.append(match)
-            tick_rows += len(match.ticks["t_ms"]) if match.ticks else 0
-            _count(writer, match, split, sets)
-        if batch and (
-            len(batch) >= _BATCH_MATCHES or tick_rows >= _BATCH_TICK_ROWS or len(built.usable) == len(groups)
-        ):
-            splits = [split(each) for each in batch]
-            for table, rows_of in _TABLES.items():
-                writer.write(table, rows_of(batch, splits), game=batch[0].game)
-            batch, tick_rows = [], 0
-    built.files = writer.close()
-    return built
+    def _write(self, writer: ShardWriter, batch: Sequence[Match]) -> None:
+        splits = [self.split(match) for match in batch]
+        for table, rows_of in _TABLES.items() if batch else ():
+            writer.write(table, rows_of(batch, splits), game=batch[0].game)
 
 
-def count(
-    stage: Staging, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SamplingConfig]
-) -> list[TableFile]:
+def build(stage: Staging, shards: Sequence[Shard], how: Build, spoilt: Collection[str]) -> list[TableFile]:
+    """These shards as one, from their stored records. Those in `spoilt` packs are stored anew."""
+    families = [family for shard in shards for family in shard.families(stage.lake)]
+    kept = how.kept(families)
+    packs.repack(stage, [entry for family in families for entry in family if entry.pack in spoilt])
+    return how.tables(ShardWriter(stage), families, packs.assembled(stage.lake, kept))
+
+
+def divide(stage: Staging, path: str, most_s: float) -> list[TableFile]:
+    """The one catalog of a lake of format 1 or 2, into shards."""
+    entries = catalog.entries_of(catalog.read_table(stage.lake, path))
+    return catalog.unbuilt(stage, catalog.cut(catalog.families_of(entries), most_s))
+
+
+def count(stage: Staging, shard: Shard, how: Build) -> list[TableFile]:
     """The class counts alone, of matches that are in the tables already."""
-    writer = ShardWriter(stage, shard)
-    for _, match in packs.assembled(stage.lake, groups):
-        if match:
-            _count(writer, match, split, sets)
+    writer = ShardWriter(stage, shard.name)
+    for match in _matches(stage, shard):
+        how.count(writer, match)
     return writer.close()
 
 
-def sample(
-    stage: Staging, shard: str, groups: Groups, split: Splitter, sets: Mapping[str, SampleSet]
-) -> list[TableFile]:
-    writer = ShardWriter(stage, shard)
-    for _, match in packs.assembled(stage.lake, groups):
-        for name, each in sets.items():
-            if match and len(rows := samples(match, split(match), each.rates, each.config)):
-                writer.write("samples", rows, set=name, game=match.game, split=split(match))
+def sample(stage: Staging, shard: Shard, how: Build, sets: Mapping[str, SampleSet]) -> list[TableFile]:
+    writer = ShardWriter(stage, shard.name)
+    for name, each in sets.items():
+        tables = (samples(match, how.split(match), each.rates, each.config) for match in _matches(stage, shard))
+        for rows in hero_row_groups(tables):
+            writer.write("samples", rows, set=name, game=rows["game"][0].as_py(), split=rows["split"][0].as_py())
     return writer.close()
 
 
-def prune(stage: Staging, files: Sequence[tuple[TableFile, str]], match_ids: Sequence[str]) -> list[TableFile]:
-    """One shard's files, each given with its path in the lake, again without these matches."""
+def prune(stage: Staging, shard: Shard, files: Sequence[tuple[TableFile, str]]) -> list[TableFile]:
+    """A shard's catalog as it now is, and these files, each given with its path, without the matches that are gone."""
     filesystem, root = paths.resolve(stage.lake)
-    writer = ShardWriter(stage, files[0][0].shard)
+    writer, families = ShardWriter(stage, shard.name), shard.families(stage.lake)
+    staying = pa.array([family[0].match_id for family in families if family[0].checksum], pa.string())
     for file, path in files:
         with pq.ParquetFile(f"{root}/{path}", filesystem=filesystem) as parquet:
             for number in range(parquet.num_row_groups):
-                rows = parquet.read_row_group(number).filter(~pc.field("match_id").isin(match_ids))
-                if len(rows):
-                    writer.write(file.table, rows, **file.partitions)
-    return writer.close()
+                rows = parquet.read_row_group(number, use_threads=False)
+                writer.write(file.table, rows.filter(pc.is_in(rows["match_id"], staying)), **file.partitions)
+    return catalog.write_catalog(writer, families)
 
 
-def _count(writer: ShardWriter, match: Match, split: Splitter, sets: Mapping[str, SamplingConfig]) -> None:
-    for name, config in sets.items() if match.ticks else ():
-        if len(rows := count_classes(match, config)):
-            writer.write("_census", rows.append_column("split", pa.repeat(split(match), len(rows))), set=name)
+def _matches(stage: Staging, shard: Shard) -> Iterator[Match]:
+    usable = [[entry for entry in family if entry.pack] for family in shard.families(stage.lake) if family[0].checksum]
+    return (match for _, match in packs.assembled(stage.lake, usable) if match)

@@ -4,27 +4,32 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
+from pyarrow import fs
 
 from kingmaker.pipelines.base import paths
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.games.heroes import HeroNames
 from kingmaker.pipelines.lake import packs
-from kingmaker.pipelines.lake.layout import SCHEMAS, CatalogEntry
-from kingmaker.pipelines.lake.manifest import SampleSet, TableFile, read_manifest
+from kingmaker.pipelines.lake.catalog import entries_of
+from kingmaker.pipelines.lake.layout import SCHEMAS
+from kingmaker.pipelines.lake.manifest import SampleSet, TableFile
 from kingmaker.pipelines.lake.selection import Selection
+from kingmaker.pipelines.lake.snapshots import Snapshot
 from kingmaker.pipelines.match.model import Match
 
 
 class Lake:
+    """For as long as it or one of its data sets lives, it keeps its files, whatever runs commit."""
+
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.location = paths.absolute(location)
-        self.filesystem, self.root = paths.resolve(self.location)
-        manifest = read_manifest(self.filesystem, self.root)
+        filesystem, self.root = paths.resolve(self.location)
+        snapshot = Snapshot(filesystem, self.root)
+        self.filesystem, manifest = fs.PyFileSystem(snapshot), snapshot.manifest
         if manifest is None:
             raise KingmakerError(
                 f"{os.fspath(location)} is not a lake; make one with `kingmaker etl RAW... --out LAKE`"
@@ -56,7 +61,9 @@ class Lake:
     def matches(self, game: str, match_ids: Iterable[str]) -> Iterator[Match]:
         """Whole matches from the stored records, one at a time."""
         keys = pa.array([f"{game}/{match_id}" for match_id in match_ids], pa.string())
-        entries = entries_of(self.dataset("_catalog").to_table(filter=pc.field("key").isin(keys)))
+        entries = entries_of(
+            self.dataset("_catalog").to_table(filter=pc.field("key").isin(keys) & pc.field("pack").is_valid())
+        )
         for _, match in packs.assembled(self.location, grouped(entries, lambda entry: entry.key).values()):
             if match:
                 yield match
@@ -75,8 +82,3 @@ def dataset_of(table: str, files: Sequence[TableFile], locations: Sequence[str],
         for key, value in file.partitions.items():
             conditions[number] &= pc.field(key) == value
     return ds.FileSystemDataset.from_paths(locations, SCHEMAS[table], ds.ParquetFileFormat(), filesystem, conditions)
-
-
-def entries_of(catalog: pa.Table) -> list[CatalogEntry]:
-    catalog = catalog.drop_columns([name for name in catalog.column_names if catalog[name].null_count == len(catalog)])
-    return msgspec.convert(catalog.to_pylist(), list[CatalogEntry])

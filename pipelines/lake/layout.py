@@ -24,7 +24,10 @@ class CatalogEntry(RecordKey, kw_only=True, gc=False):
     offset: int = 0
     length: int = 0  # as stored
     size: int = 0  # unpacked
-    shard: str | None = None  # set on the records of a match that is in the tables
+    reader: int = 0  # how many times the readers had changed
+    family: int = 0  # the number, within the shard, of its match
+    row: int = 0
+    checksum: int = 0  # of its match, if that is in the tables
     match_id: str | None = None
     reason: str | None = None
     detail: str | None = None
@@ -46,6 +49,14 @@ SCHEMAS = {
     "rejects": schemas.REJECTS,
     "_census": CLASS_COUNTS.insert(0, pa.field("set", pa.string())).append(pa.field("split", pa.string())),
     "_catalog": pa.schema([(field.name, _arrow_type(field.type)) for field in msgspec.structs.fields(CatalogEntry)]),
-    "_files": pa.schema([("file", pa.string()), *((name, pa.int64()) for name in ("size", "modified_ns", "revision"))]),
+    "_links": pa.schema([("link", pa.int64()), ("family", pa.int32())]),
+    "_files": pa.schema(
+        [
+            ("file", pa.string()),
+            *((name, pa.int64()) for name in ("size", "modified_ns", "revision", "run", "reader")),
+            ("table_settings", pa.string()),  # null where they cannot matter
+            ("has_records", pa.bool_()),  # when it was last read again
+        ]
+    ),
 }
 PUBLIC = tuple(table for table in SCHEMAS if not table.startswith("_"))

@@ -1,16 +1,19 @@
 """Records in the lake: each compressed on its own, so that one can be read without its neighbours."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from kingmaker.pipelines.base import paths
 from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.ingest.assembly import Candidate, assemble
 from kingmaker.pipelines.ingest.sources.record import decode, digest
-from kingmaker.pipelines.lake.layout import CatalogEntry
+from kingmaker.pipelines.lake.layout import PACKS, CatalogEntry
+from kingmaker.pipelines.lake.shards import Staging
 from kingmaker.pipelines.match.model import Match
 
 _CODEC = pa.Codec("zstd", 1)
@@ -18,17 +21,47 @@ _WINDOW = 1 << 18  # neighbours are fetched together, which matters on an object
 _OPEN_PACKS = 16
 
 
-def append(stream: pa.NativeFile, entry: CatalogEntry, data: bytes) -> None:
-    entry.offset, entry.size = stream.tell(), len(data)
-    entry.length = stream.write(_CODEC.compress(data))
+class PackWriter:
+    """It writes where the pack will stay: a pack is part of the lake only once a manifest names it."""
+
+    def __init__(self, stage: Staging) -> None:
+        self._lake, self._name = stage.lake, f"{PACKS}/{uuid.uuid4().hex}.pack"
+        self._stream: pa.NativeFile | None = None
+
+    def append(self, entry: CatalogEntry, data: bytes) -> None:
+        if self._stream is None:
+            filesystem, root = paths.resolve(self._lake)
+            self._stream = filesystem.open_output_stream(f"{root}/{self._name}", buffer_size=1 << 20)
+        entry.pack, entry.offset, entry.size = self._name, self._stream.tell(), len(data)
+        entry.length = self._stream.write(_CODEC.compress(data))
+
+    def close(self) -> None:
+        if self._stream:
+            self._stream.close()
+
+
+def repack(stage: Staging, entries: Sequence[CatalogEntry]) -> None:
+    stored, writer = _reader(stage.lake), PackWriter(stage)
+    for first, *copies in grouped(entries, lambda entry: entry.digest).values():
+        writer.append(first, stored(first))
+        for copy in copies:
+            copy.pack, copy.offset, copy.length = first.pack, first.offset, first.length
+    writer.close()
 
 
 def assembled(root: str, groups: Iterable[list[CatalogEntry]]) -> Iterator[tuple[list[Candidate], Match | None]]:
     """The match that each group of records makes. `root` is the lake; each `pack` is a path within it."""
+    stored = _reader(root)
+    for group in groups:
+        found = [Candidate(entry, decode(stored(entry))) for entry in group]
+        yield found, assemble(found)
+
+
+def _reader(root: str) -> Callable[[CatalogEntry], bytes]:
     filesystem, path = paths.resolve(root)
     windows: dict[str | None, tuple[Any, int, pa.Buffer]] = {}
 
-    def record(entry: CatalogEntry) -> Candidate:
+    def record(entry: CatalogEntry) -> bytes:
         file, start, window = windows.pop(entry.pack, None) or (
             filesystem.open_input_file(f"{path}/{entry.pack}"),
             0,
@@ -42,9 +75,7 @@ def assembled(root: str, groups: Iterable[list[CatalogEntry]]) -> Iterator[tuple
         stored = memoryview(window)[entry.offset - start : entry.offset - start + entry.length]
         with contextlib.suppress(OSError):
             if digest(data := _CODEC.decompress(stored, entry.size)) == entry.digest:
-                return Candidate(entry, decode(data))
+                return data
         raise KingmakerError(f"{root}/{entry.pack} is damaged; restore it from a backup")
 
-    for group in groups:
-        found = [record(entry) for entry in group]
-        yield found, assemble(found)
+    return record

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from msgspec.structs import replace
 
 from kingmaker.pipelines.base import paths
 from kingmaker.pipelines.lake.layout import STAGING
-from kingmaker.pipelines.lake.manifest import TableFile
+from kingmaker.pipelines.lake.manifest import TableFile, Tally
 
-# The loader's unit of shuffling and of memory.
-_SAMPLE_ROW_GROUP = 4096
 _ROW_GROUP = 32_768
+FILE_BYTES = 2 << 30  # past this another file is begun, since S3 copies none over 5 GB
+_TALLIED = {"matches": ("mode", "depth", "split", "source", "winner", "repairs"), "rejects": ("reason",)}
 
 
 @dataclass(frozen=True)
@@ -37,26 +38,32 @@ class Staging:
 class ShardWriter:
     """One shard's files. Rows are held only until they fill a row group."""
 
-    def __init__(self, stage: Staging, shard: str | None) -> None:
-        self._stage, self._shard = stage, shard
+    def __init__(self, stage: Staging, shard: str | None = "") -> None:
+        """By default a new shard; with None, files that belong to none."""
+        self._stage, self._shard = stage, uuid.uuid4().hex if shard == "" else shard
+        self._closed: list[TableFile] = []
         self._open: dict[tuple[Any, ...], _File] = {}
 
     def write(self, table: str, rows: pa.Table, **partitions: str) -> None:
+        """Each table of `samples` becomes a row group, which is the loader's unit."""
         key = (table, *partitions.items())
+        if self._shard and not len(rows):
+            return
         rows = rows.drop_columns([name for name in partitions if name in rows.column_names])
         if key not in self._open:
             self._open[key] = _File(self._stage, TableFile(table, partitions, "", 0, self._shard), rows.schema)
-        self._open[key].add(rows)
+        if self._open[key].add(rows) > FILE_BYTES:
+            self._closed.append(self._open.pop(key).close())
 
     def close(self) -> list[TableFile]:
-        return [file.close() for file in self._open.values()]
+        return self._closed + [file.close() for file in self._open.values()]
 
 
 class _File:
     def __init__(self, stage: Staging, file: TableFile, schema: pa.Schema) -> None:
         name, self._stream = stage.create("parquet")
         self._file = replace(file, name=name)
-        self._row_group = _SAMPLE_ROW_GROUP if file.table == "samples" else _ROW_GROUP
+        self._tallied: list[pa.Table] = []
         self._held: list[pa.Table] = []
         self._held_rows = self._rows = 0
         # Dictionaries and statistics cost more than they save on measures and packed bytes.
@@ -65,19 +72,38 @@ class _File:
             self._stream, schema, compression="zstd", compression_level=1, use_dictionary=keys, write_statistics=keys
         )
 
-    def add(self, rows: pa.Table) -> None:
+    def add(self, rows: pa.Table) -> int:
+        """Returns the bytes written so far."""
         self._held.append(rows)
         self._held_rows += len(rows)
         self._rows += len(rows)
-        if self._held_rows >= self._row_group:
-            held = pa.concat_tables(self._held)
-            self._held_rows %= self._row_group
-            self._writer.write_table(held[: len(held) - self._held_rows], self._row_group)
-            self._held = [held[len(held) - self._held_rows :]]
+        if self._file.table in _TALLIED:
+            self._tallied.append(rows)
+        if self._held_rows >= _ROW_GROUP or self._file.table == "samples":
+            self._flush()
+        return int(self._stream.tell())
 
     def close(self) -> TableFile:
-        if self._held_rows:
-            self._writer.write_table(pa.concat_tables(self._held), self._row_group)
+        self._flush()
         self._writer.close()
         self._stream.close()
-        return replace(self._file, rows=self._rows)
+        counted = tallies(self._file.table, pa.concat_tables(self._tallied)) if self._tallied else ()
+        return replace(self._file, rows=self._rows, tallies=counted)
+
+    def _flush(self) -> None:
+        if self._held_rows:
+            self._writer.write_table(pa.concat_tables(self._held), 2 * _ROW_GROUP)
+        self._held, self._held_rows = [], 0
+
+
+def tallies(table: str, rows: pa.Table) -> tuple[Tally, ...]:
+    keys = _TALLIED[table]
+    columns = {name: rows[name] for name in keys}
+    if table == "matches":
+        columns |= {"repairs": pc.binary_join(rows["repairs"], " "), "date": rows["date"], "example": rows["match_id"]}
+    else:
+        example = pc.binary_join_element_wise(rows["path"], rows["detail"], "\n")
+        columns |= {"date": pa.nulls(len(rows), pa.date32()), "example": example}
+    totals = [([], "count_all"), ("date", "min"), ("date", "max"), ("example", "min")]
+    counted = pa.table(columns).group_by(keys, use_threads=False).aggregate(totals).to_pydict().values()
+    return tuple(Tally(row[: len(keys)], *row[len(keys) :]) for row in zip(*counted, strict=True))

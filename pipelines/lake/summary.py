@@ -8,9 +8,13 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.base.progress import text_table
+from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.lake.lake import Lake
 from kingmaker.pipelines.lake.layout import PUBLIC
+from kingmaker.pipelines.lake.manifest import FORMAT_VERSION, Tally
+from kingmaker.pipelines.lake.shards import tallies
 from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples.class_counts import counts_before
@@ -92,46 +96,70 @@ def summarise(lake: Lake, headline: str, sets: Sequence[str] | None = None) -> S
     notices = list(dict.fromkeys(notice for name in names for notice in manifest.sets[name].rates.notices))
     for game, count in Counter(key.partition("/")[0] for key in manifest.moved).items():
         notices.append(f"{game}: so few matches would leave a split empty, so {count} changed split, in hash order")
+    readers = [each for file in manifest.files if file.index for each in file.index.readers.items()]
+    if stale := sum(count for reader, count in readers if reader != manifest.reader):
+        notices.append(
+            f"{stale:,} matches could not be refreshed: the readers have changed since they were read, so newer "
+            "columns are null and newer repairs are missing. Give `etl` their raw files again"
+        )
     counts = [each for name in names for each in _set_counts(lake, name)]
-    return Summary(
-        headline, manifest.fingerprint, rows, _holdings(lake), _rejects(lake), _repairs(lake), counts, notices
-    )
+    matches, rejects = _tallies(lake, "matches"), [tally for _, tally in _tallies(lake, "rejects")]
+    found = _holdings(matches), _rejects(rejects), _repairs([tally for _, tally in matches])
+    return Summary(headline, manifest.fingerprint, rows, *found, counts, notices)
 
 
-def _holdings(lake: Lake) -> list[Holding]:
-    keys = ["game", "mode", "source"]
-    flags = {
-        "timeline": pc.field("depth") != "line_up",
-        "ticks": pc.field("depth") == "ticks",
-        "winner": pc.field("winner").is_valid(),
-        **{split: pc.field("split") == split for split in SPLITS},
-    }
-    matches = lake.dataset("matches").to_table({name: pc.field(name) for name in (*keys, "date")} | flags)
-    totals = [([], "count_all"), *((name, "sum") for name in flags), ("date", "min"), ("date", "max")]
-    table = matches.group_by(keys).aggregate(totals).sort_by([(key, "ascending") for key in keys])
-    return [Holding(*row.values()) for row in table.to_pylist()]
+def _tallies(lake: Lake, table: str) -> list[tuple[str | None, Tally]]:
+    """Each with its game. A manifest of format 1 or 2 has none."""
+    if lake.manifest.kingmaker_lake == FORMAT_VERSION:
+        files = [file for file in lake.manifest.files if file.table == table]
+        return [(file.partitions.get("game"), tally) for file in files for tally in file.tallies]
+    parts = [{"game": game} for game in GAMES] if table == "matches" else [{}]
+    return [(p.get("game"), tally) for p in parts for tally in tallies(table, lake.dataset(table, **p).to_table())]
 
 
-def _rejects(lake: Lake) -> list[RejectCount]:
-    totals = [([], "count_all"), ("path", "first"), ("detail", "first")]
-    table = lake.dataset("rejects").to_table().group_by("reason", use_threads=False).aggregate(totals)
-    return [RejectCount(*row.values()) for row in table.sort_by([("count_all", "descending")]).to_pylist()]
+def _holdings(matches: list[tuple[str | None, Tally]]) -> list[Holding]:
+    result = []
+    for key, alike in sorted(grouped(matches, lambda each: (each[0], each[1].key[0], each[1].key[3])).items()):
+        counts: Counter[str | None] = Counter()
+        for _, tally in alike:
+            _, depth, split, _, winner, _ = tally.key
+            counts.update(dict.fromkeys(("all", depth, split, winner and "won"), tally.count))
+        dates = [day for _, tally in alike for day in (tally.first_date, tally.last_date) if day]
+        game, mode, source = map(str, key)
+        result.append(
+            Holding(
+                game, mode, source, counts["all"], counts["all"] - counts["line_up"], counts["ticks"], counts["won"],
+                counts["train"], counts["validation"], counts["test"],
+                min(dates, default=None), max(dates, default=None),
+            )
+        )  # fmt: skip
+    return result
 
 
-def _repairs(lake: Lake) -> list[RepairCount]:
-    repaired = pc.list_value_length(pc.field("repairs")) > 0
-    matches = lake.dataset("matches").to_table(["source", "match_id", "repairs"], repaired).combine_chunks()
-    rows = matches.take(pc.list_parent_indices(matches["repairs"]))
-    rows = rows.append_column("repair", pc.list_flatten(matches["repairs"]))
-    table = rows.group_by(["source", "repair"]).aggregate([([], "count_all"), ("match_id", "min")])
-    return [RepairCount(*row) for row in sorted(tuple(row.values()) for row in table.to_pylist())]
+def _rejects(rejects: list[Tally]) -> list[RejectCount]:
+    result = []
+    for reason, alike in grouped(rejects, lambda tally: str(tally.key[0])).items():
+        path, _, detail = min(tally.example for tally in alike).partition("\n")
+        result.append(RejectCount(reason, sum(tally.count for tally in alike), path, detail))
+    return sorted(result, key=lambda each: (-each.count, each.reason))
+
+
+def _repairs(matches: list[Tally]) -> list[RepairCount]:
+    named = [((str(tally.key[3]), name), tally) for tally in matches for name in (tally.key[5] or "").split()]
+    return [
+        RepairCount(*key, sum(tally.count for _, tally in alike), min(tally.example for _, tally in alike))
+        for key, alike in sorted(grouped(named, lambda each: each[0]).items())
+    ]
 
 
 def _set_counts(lake: Lake, name: str) -> list[SetCounts]:
-    class_counts = lake.dataset("_census", set=name).to_table(["game", "counts"])
+    before: dict[str, Counter[tuple[str, str]]] = {}
+    for batch in lake.dataset("_census", set=name).to_batches(["game", "counts"]):
+        for game in batch["game"].unique().to_pylist():
+            before.setdefault(game, Counter()).update(counts_before(pa.table(batch).filter(pc.field("game") == game)))
     result = []
-    for game in sorted(class_counts["game"].unique().to_pylist()):
-        columns = [Counter(counts_before(class_counts.filter(pc.field("game") == game)))]
+    for game in sorted(before):
+        columns = [before[game]]
         for split in SPLITS:
             columns.append(Counter())
             for batch in lake.dataset("samples", set=name, game=game, split=split).to_batches(["scene", "action"]):

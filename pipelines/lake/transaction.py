@@ -1,18 +1,20 @@
 """Changing a lake so that a run stopped at any moment leaves the previous lake whole.
 
 New files are written to a staging folder, moved beside the old ones when all are complete, and made part of the lake
-by one replacement of the manifest. Whatever the manifest does not name is then swept away, by this run or the next.
+by one replacement of the manifest. Whatever the manifest does not name is then swept away, by this run or a
+later one, once no reader can need it.
 """
 
 import contextlib
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.dataset as ds
 from pyarrow import fs
 
 from kingmaker.pipelines.base import paths
@@ -20,8 +22,9 @@ from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.lake.lake import Lake, dataset_of
 from kingmaker.pipelines.lake.layout import PACKS, PUBLIC, SCHEMAS, STAGING
 from kingmaker.pipelines.lake.lock import LOCK, locked
-from kingmaker.pipelines.lake.manifest import MANIFEST, Manifest, TableFile, read_manifest
+from kingmaker.pipelines.lake.manifest import FORMAT_VERSION, MANIFEST, Manifest, TableFile, read_manifest
 from kingmaker.pipelines.lake.shards import ShardWriter, Staging
+from kingmaker.pipelines.lake.snapshots import RETIRED, keep_manifest, manifests_in_use
 
 _OURS = re.compile(r"[0-9a-f]{32}\.(parquet|pack)")
 
@@ -29,46 +32,46 @@ _OURS = re.compile(r"[0-9a-f]{32}\.(parquet|pack)")
 class Transaction:
     """`manifest` is this run's own copy: change it, then `commit`."""
 
-    def __init__(self, lake: Lake, stage: Staging, check_lock: Callable[[], None]) -> None:
-        self.lake, self.stage, self.manifest = lake, stage, lake.manifest
-        self._committed = {file.name for file in lake.manifest.files}
-        self._check_lock = check_lock
+    def __init__(self, manifest: Manifest, stage: Staging, check_lock: Callable[[], None]) -> None:
+        self.manifest, self.stage, self._check_lock = manifest, stage, check_lock
+        self._filesystem, self._root = paths.resolve(stage.lake)
+        self._committed, self._packs = {file.name for file in manifest.files}, _packs(manifest)
 
     def path(self, file: TableFile) -> str:
         """Where the file now lies within the lake."""
         return file.path if file.name in self._committed else self.stage.path(file.name)
 
-    def read(self, table: str, columns: list[str] | None = None, **partitions: str) -> pa.Table:
+    def dataset(self, table: str, files: Sequence[TableFile] | None = None, **partitions: str) -> ds.Dataset:
         """With this run's changes so far."""
-        files = [f for f in self.manifest.files if f.table == table and partitions.items() <= f.partitions.items()]
-        locations = [f"{self.lake.root}/{self.path(file)}" for file in files]
-        return dataset_of(table, files, locations, self.lake.filesystem).to_table(columns)
+        if files is None:
+            files = [f for f in self.manifest.files if f.table == table and partitions.items() <= f.partitions.items()]
+        return dataset_of(table, files, [f"{self._root}/{self.path(file)}" for file in files], self._filesystem)
+
+    def pack_sizes(self) -> dict[str, int]:
+        infos = self._filesystem.get_file_info(fs.FileSelector(f"{self._root}/{PACKS}", allow_not_found=True))
+        return {f"{PACKS}/{info.base_name}": info.size for info in infos if info.is_file}
 
     def drop(self, unwanted: Callable[[TableFile], bool]) -> None:
         self.manifest.files = [file for file in self.manifest.files if not unwanted(file)]
 
-    def rewrite(self, table: str, rows: pa.Table) -> None:
-        self.drop(lambda file: file.table == table)
+    def staged(self, table: str, rows: pa.Table) -> list[TableFile]:
         writer = ShardWriter(self.stage, None)
         writer.write(table, rows)
-        self.manifest.files += writer.close()
+        return writer.close()
 
-    def commit(self, catalog: pa.Table | None = None) -> None:
-        """`catalog`, where it changed, may name packs that are still staged."""
-        moves = {}
-        if catalog is not None:
-            staged = self.stage.path("")
-            new_packs = [pack for pack in catalog["pack"].drop_null().unique().to_pylist() if pack.startswith(staged)]
-            moves = {pack: f"{PACKS}/{pack.removeprefix(staged)}" for pack in new_packs}
-            packs = pc.replace_substring(catalog["pack"], staged, f"{PACKS}/")
-            self.rewrite("_catalog", catalog.set_column(catalog.schema.get_field_index("pack"), "pack", packs))
+    def commit(self) -> None:
         # A table without rows still has one file, so that any Parquet reader finds its columns.
-        filled = {file.table for file in self.manifest.files if file.rows}
-        self.drop(lambda file: not file.rows and (file.table in filled or bool(file.partitions)))
-        for table in set(PUBLIC) - {file.table for file in self.manifest.files}:
-            self.rewrite(table, SCHEMAS[table].empty_table())
-        self.manifest.files.sort(key=lambda file: (file.table, file.shard or "", file.path))
-        moves |= {self.path(file): file.path for file in self.manifest.files if file.name not in self._committed}
+        files = self.manifest.files
+        filled = {file.table for file in files if file.rows}
+        files = [file for file in files if file.rows or not (file.table in filled or file.partitions)]
+        for table in set(PUBLIC) - {file.table for file in files}:
+            files += self.staged(table, SCHEMAS[table].empty_table())
+        # In an order that the same matches always have, so that a seed trains the same model.
+        firsts = {file.shard: file.index.first for file in files if file.index}
+        self.manifest.files = sorted(files, key=lambda f: (f.table, firsts.get(f.shard, ""), *f.partitions.values()))
+        moves = {self.path(file): file.path for file in files if file.name not in self._committed}
+        _flush(self._filesystem, [f"{self._root}/{path}" for path in (*_packs(self.manifest) - self._packs, PACKS)])
+        keep_manifest(self._filesystem, self._root)
         _publish(self.stage, self.manifest, moves, self._check_lock)
 
 
@@ -77,22 +80,25 @@ def transaction(location: str | os.PathLike[str], new: Manifest | None = None) -
     """With `new`, a missing or empty folder becomes a lake with that manifest."""
     stage = Staging(paths.absolute(location), uuid.uuid4().hex)
     filesystem, root = paths.resolve(location)
-    if new is None:
-        Lake(location)
-    elif read_manifest(filesystem, root) is None:
+    if not filesystem.get_file_info(f"{root}/{MANIFEST}").is_file:
+        if new is None:
+            Lake(location)  # which says that there is none
         _refuse_foreign_folder(filesystem, root)
         filesystem.create_dir(root)
+    else:
+        read_manifest(filesystem, root)  # another program's is refused before a lock is left beside it
     with locked(filesystem, root) as check_lock:
-        if new is not None and read_manifest(filesystem, root) is None:
+        if new is not None and not filesystem.get_file_info(f"{root}/{MANIFEST}").is_file:
             filesystem.create_dir(f"{root}/{stage.path('')}")
             _publish(stage, new, {}, check_lock)
-        _sweep(Lake(location))
-        filesystem.create_dir(f"{root}/{stage.path('')}")
+        manifest = _sweep(filesystem, root)
+        for folder in (stage.path(""), PACKS):
+            filesystem.create_dir(f"{root}/{folder}")
         try:
-            yield Transaction(Lake(location), stage, check_lock)
+            yield Transaction(manifest, stage, check_lock)
         finally:
             check_lock()
-            _sweep(Lake(location))
+            _sweep(filesystem, root)
 
 
 def _refuse_foreign_folder(filesystem: fs.FileSystem, root: str) -> None:
@@ -131,13 +137,27 @@ def _flush(filesystem: fs.FileSystem, locations: list[str]) -> None:
             os.close(descriptor)
 
 
-def _sweep(lake: Lake) -> None:
-    """Only files with the names that runs give them are ever deleted."""
-    packs = lake.dataset("_catalog").to_table(["pack"])["pack"].unique().to_pylist()
-    wanted = {f"{lake.root}/{path}" for path in (*packs, *(file.path for file in lake.manifest.files))}
-    for folder in (*SCHEMAS, PACKS):
-        for info in lake.filesystem.get_file_info(fs.FileSelector(f"{lake.root}/{folder}", True, recursive=True)):
-            if _OURS.fullmatch(info.base_name) and info.path not in wanted:
-                lake.filesystem.delete_file(info.path)
+def _packs(manifest: Manifest) -> set[str]:
+    return {pack for file in manifest.files if file.index for pack in file.index.packs}
+
+
+def _sweep(filesystem: fs.FileSystem, root: str) -> Manifest:
+    """Only files with the names that runs give them are ever moved or deleted. Returns the lake's manifest."""
+    manifest = read_manifest(filesystem, root)
+    assert manifest is not None
+    current = {file.name for file in manifest.files}
+    needed, has_all_packs = set(), False
+    for each in chain([manifest], manifests_in_use(filesystem, root)):
+        needed |= {file.name for file in each.files} | {pack.rpartition("/")[2] for pack in _packs(each)}
+        has_all_packs |= each.kingmaker_lake < FORMAT_VERSION  # its manifest does not name them
+    for folder in (RETIRED, *SCHEMAS, *[PACKS] * (not has_all_packs)):
+        for info in filesystem.get_file_info(fs.FileSelector(f"{root}/{folder}", True, recursive=True)):
+            if info.base_name in current or not _OURS.fullmatch(info.base_name):
+                continue
+            if info.base_name not in needed:
+                filesystem.delete_file(info.path)
+            elif folder in PUBLIC:
+                filesystem.move(info.path, f"{root}/{RETIRED}/{info.base_name}")
     with contextlib.suppress(OSError):  # absent, or a killed run's tasks are still writing there
-        lake.filesystem.delete_dir(f"{lake.root}/{STAGING}")
+        filesystem.delete_dir(f"{root}/{STAGING}")
+    return manifest

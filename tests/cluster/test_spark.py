@@ -41,10 +41,10 @@ def test_an_executor_killed_in_mid_task_changes_no_row(stack, env, uploaded, lak
     with in_background("kingmaker", "etl", uploaded, "--out", out, *settings, env=env, log=log) as driver:
         executor = wait_until(sampling_executor, driver)
         assert listening([*stack.processes, *driver.children(recursive=True)]) == {"127.0.0.1"}
-        kill(executor)
-        assert driver.wait() == 0, log.read_text()
-    with open(log.read_text().partition("its log is ")[2].splitlines()[0]) as file:
-        spark_log = file.read()
+        with open(log.read_text().partition("its log is ")[2].splitlines()[0]) as file:
+            kill(executor)
+            assert driver.wait() == 0, log.read_text()
+            spark_log = file.read()
     assert "Lost task" in spark_log
     tables = contents(stack.download(out, tmp_path / "copy"))
     assert len(tables["samples"]) and tables == contents(lake)

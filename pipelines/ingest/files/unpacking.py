@@ -33,7 +33,7 @@ def members(file: RawFile) -> Iterator[Member]:
     """Each plain file's path and stream, which is valid until the next is asked for, or why it cannot be read."""
     path = printable(file.path)
     try:
-        stream = _open(file)
+        stream = opened(file)
     except OSError as error:
         yield path, Rejected("unreadable", f"{error.strerror or error}; it is tried again on the next run")
     except Rejected as error:
@@ -63,7 +63,7 @@ def damaged(error: Exception) -> Rejected:
     return Rejected("damaged_archive", f"{error}; copy or download the file again")
 
 
-def _open(file: RawFile) -> io.BufferedReader:
+def opened(file: RawFile) -> io.BufferedReader:
     if file.size > limits.FILE_BYTES:
         raise Rejected("over_limit", f"the file is over {limits.FILE_BYTES >> 30} GB; split it")
     if "://" in file.path:

@@ -194,6 +194,11 @@ def read(document: bytes, path: str) -> list[Record]:
     return bound(records)
 
 
+def without_filler(path: str) -> str:
+    """The same for the paths of a match and its timeline, as people name them."""
+    return _FILLER.sub("", f"{folder(path)}/{stem(path)}")
+
+
 def bound(records: list[Any]) -> list[Any]:
     """A match and a timeline without an id that are saved in one document belong together."""
     halves = {each.part: each for each in records if isinstance(each, Record) and each.match.source == NAME}

@@ -26,9 +26,9 @@ _STEPS_PER_BLOCK = 256
 class Log:
     """Collects one file's steps, and gives a record as each episode ends. Memory holds one episode's columns."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, whole: bool = True) -> None:
         self._episode: _Episode | None = None
-        self._first = True
+        self._first = whole  # so far, all of the file is one episode
 
     def add(self, step: Step) -> Iterator[Record]:
         if self._episode and not self._episode.continues_with(step):
