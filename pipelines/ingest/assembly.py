@@ -54,7 +54,8 @@ def assemble(group: Sequence[Candidate]) -> Match | None:
             _leave_out(records, error)
     if not candidates:
         return None
-    candidates.sort(key=lambda candidate: (_richness(candidate[0]), candidate[0].source), reverse=True)
+    if len(candidates) > 1:
+        candidates.sort(key=lambda candidate: (_richness(candidate[0]), candidate[0].source), reverse=True)
     (match, kept), *poorer = candidates
     for other, records in poorer:
         if _same_line_up(match, other):

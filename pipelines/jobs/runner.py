@@ -1,6 +1,7 @@
 """Running a stage's tasks: how they are cut, and what an executor does with them."""
 
 import errno
+import gc
 import pickle
 import zlib
 from collections.abc import Callable, Sequence
@@ -50,6 +51,7 @@ def unpacked(data: bytes) -> Any:
 
 def run_task(task: bytes) -> bytes:
     """An error that another try would only repeat comes back as the result."""
+    gc.set_threshold(200_000)  # tasks make millions of objects, and hardly a cycle
     try:
         return packed(unpacked(task)())
     except KingmakerError as error:

@@ -187,7 +187,7 @@ def read(document: bytes, path: str) -> list[Record]:
     if not records:
         raise Wrapped
     other = BODY if records[0].part == HEADER else HEADER
-    if len(records) == 1 and _HALVES[other] in document:
+    if len(records) == 1 and _mentions(document, other):
         records += _inside(document, other, path)[:1]
         if len(records) == 1 and other == BODY:
             records[0].notice = "it holds a timeline in a shape that is not read; save that as the API sent it"
@@ -205,6 +205,14 @@ def bound(records: list[Any]) -> list[Any]:
     if len(records) == len(halves) == 2 and not halves[BODY].match.match_id:
         halves[BODY].match.match_id, halves[BODY].realm = halves[HEADER].match.match_id, halves[HEADER].realm
     return records
+
+
+def _mentions(document: bytes, part: str) -> bool:
+    """A timeline's frames, which are nearly all of it, need no searching for its match."""
+    if part == BODY:
+        return _HALVES[BODY] in document
+    first, last = document.find(_HALVES[BODY]), document.rfind(_HALVES[BODY])
+    return _HALVES[HEADER] in document[:first] or _HALVES[HEADER] in document[last:]
 
 
 def _inside(document: bytes, part: str, path: str) -> list[Record]:

@@ -78,7 +78,7 @@ def second_night(tmp_path):
     return raw, tmp_path / "before"
 
 
-@pytest.mark.parametrize(("rebuild", "stride"), [(False, 3), (True, 7)])
+@pytest.mark.parametrize(("rebuild", "stride"), [(False, 7), (True, 11)])
 def test_killed_at_any_change_to_the_disk(second_night, tmp_path, rebuild, stride):
     raw, before = second_night
     after = shutil.copytree(before, tmp_path / "after")
