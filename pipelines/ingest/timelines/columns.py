@@ -13,6 +13,7 @@ from kingmaker.pipelines.ingest.sheets import values
 from kingmaker.pipelines.match.model import Array
 
 _PLAIN = r"^(-?\d+(\.\d{1,2}|\.\d{4,})?)?$"  # what no convention reads otherwise
+_UNIT: dict[float | None, str] = {1: r"\s*(s|sec|秒)$", 60: r"\s*(min|m|分钟?)$"}
 
 
 class Column(NamedTuple):
@@ -75,8 +76,14 @@ def seconds(header: str, column: pa.Array, unit_s: float | None) -> Column:
     long = [text.split(":") for text in texts if re.fullmatch(r"\d+:\d+:\d+", text)]
     mangled = all(not int(parts[2]) for parts in long) and any(int(parts[0]) > 2 for parts in long)
 
+    marked = [text for text in texts if re.fullmatch(r"\d+([,. ]\d+)+", text)]
+    most = limits.MATCH_MS / 1000 / (unit_s or 1)
+    grouped = all(values.GROUPED.fullmatch(text) and 1000 <= values.amount(text) <= most for text in marked)
+
     def parse(cell: str) -> float:
         sign, text = _unsigned(cell)
+        text = re.sub(_UNIT.get(unit_s, "$^"), "", text)
+        text = re.sub(r"\D", "", text) if grouped and values.GROUPED.fullmatch(text) else text
         parts = [values.number(part) for part in text.split(":")][: 2 if mangled else 3]
         if len(parts) == 1 and unit_s is None:
             raise ValueError("has no unit; call the column t_s or minute")
@@ -89,6 +96,6 @@ def seconds(header: str, column: pa.Array, unit_s: float | None) -> Column:
 
 
 def _unsigned(text: str) -> tuple[int, str]:
-    """An accountant's brackets are a minus."""
-    negative = text.startswith("-") or (text.startswith("(") and text.endswith(")"))
-    return (-1, text.strip("()").removeprefix("-").strip()) if negative else (1, text.removeprefix("+"))
+    """An accountant's brackets are a minus, and so is one after the number."""
+    negative = "-" in (text[:1], text[-1:]) or (text.startswith("(") and text.endswith(")"))
+    return (-1, text.strip("()- ")) if negative else (1, text.removeprefix("+"))

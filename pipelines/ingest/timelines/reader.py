@@ -1,6 +1,7 @@
 """From a timeline table's columns to a record for each of its matches."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from datetime import date
 from functools import cache, partial
@@ -147,10 +148,11 @@ class _Table:
     def _fact(self, name: str, rows: Array) -> Any:
         """What holds for the whole match may be written on any of its rows."""
         column = self._facts.get(name)
-        found = {column.cells[place] for place in set(column.codes[rows].tolist())} - {None} if column else set()
+        cells = [column.cells[place] for place in np.unique(column.codes[rows])[::-1]] if column else []
+        found = {plain(values.cleaned(str(cell))): cell for cell in cells if cell is not None}  # first spellings
         if column and len(found) > 1:
             raise ValueError(f"its rows differ in {column.header}; give each match an id of its own")
-        return found.pop() if found else None
+        return next(iter(found.values()), None)
 
     def _match(self, match_id: str, rows: Array, t_s: Array, blocks: dict[str, Array]) -> Match:
         fact = partial(self._fact, rows=rows)
@@ -205,6 +207,7 @@ def _match_id(text: str) -> str:
 def _winner(text: str | None, teams: tuple[str | None, str | None]) -> int | None:
     if text is None:
         return None
+    text = unicodedata.normalize("NFKC", text)
     if named := [side for side, team in enumerate(teams) if team and plain(team) == plain(text)]:
         return named[0]
     return values.one_of(text.removesuffix(".0"), _SIDES, f"the winner {text!r} is not blue, red or one of the teams")

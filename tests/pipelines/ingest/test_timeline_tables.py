@@ -48,7 +48,8 @@ SAME = {
     "chinese in gbk": '对局,时间,经济差,胜方\na,0:00,0,蓝方\n,1:00,－350,\n,12:30,"1,250",\n,25:30,1.2万,\n'.encode(
         "gbk"
     ),
-    "european": "match;time (s);gold diff;blue_wins\na;0;0;TRUE\na;60;(350);1\na;750;1.250;1\na;1530;12.000;1\n",
+    "european": "match;time (s);gold diff;blue_wins\na;0;0;TRUE\na;60 s;(350);1\na;750;1.250;1\na;1.530;12.000;1\n",
+    "typed loosely": CLEAN.replace("0,blue", "0,Ｂlue.", 1).replace("-350", "350-").replace("1530", '"1,530"'),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "joined end to end": CLEAN + CLEAN,
     "json lines": FRAME.to_json(orient="records", lines=True),
