@@ -3,7 +3,19 @@
 Importing this loads no library; each call imports what it needs.
 """
 
-from kingmaker.api.calls import act, draft, explain, load_model, predict, rate, read_match, read_matches, write_report
+from kingmaker.api.calls import (
+    act,
+    draft,
+    explain,
+    load_model,
+    plays,
+    predict,
+    rate,
+    read_lake,
+    read_match,
+    read_matches,
+    write_report,
+)
 from kingmaker.pipelines.base.errors import KingmakerError
 
 __all__ = [
@@ -12,8 +24,10 @@ __all__ = [
     "draft",
     "explain",
     "load_model",
+    "plays",
     "predict",
     "rate",
+    "read_lake",
     "read_match",
     "read_matches",
     "write_report",

@@ -1,5 +1,6 @@
 """How a match went, as the joint model saw it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,8 +29,14 @@ class Timeline:
 
     @classmethod
     def of(cls, match: Match, model: Joint) -> "Timeline":
-        table = frames([match])
-        return cls(match, model, table, model.predict(table))
+        return cls.of_each([match], model)[0]
+
+    @classmethod
+    def of_each(cls, matches: Sequence[Match], model: Joint) -> list["Timeline"]:
+        """In one pass of the model."""
+        table = frames(matches)
+        own = [_by_match(each) for each in (table, model.predict(table))]
+        return [cls(match, model, *tables) for match, *tables in zip(matches, *own, strict=True)]
 
     @cached_property
     def arrays(self) -> FrameArrays:
@@ -115,7 +122,7 @@ class Timeline:
 
     @cached_property
     def events(self) -> list[Event]:
-        """The match's own. A source that gives only running totals has each rise dated by the frame that shows it."""
+        """The match's own. A source that gives only running totals has each rise dated by the poll that shows it."""
         events = [event for event in self.match.events if event.team is not None]
         kinds = {event.kind for event in events}
         counted = [
@@ -124,11 +131,12 @@ class Timeline:
             *(("objective", name) for name in GAMES[self.match.game].objectives),
         ]
         for kind, name in counted:
-            if kind not in kinds:
-                field = name or f"{kind}s"
+            field = name or f"{kind}s"
+            if kind not in kinds and field not in self.match.logged:
                 totals = np.column_stack([self.arrays.sides(field), self.latest(field)[0]])
                 rises = np.nan_to_num(np.diff(np.fmax.accumulate(totals, 1))).clip(0, 99).astype(int)
-                t_ms = 1000 * np.append(self.arrays.t_s, self.now_s)
+                age_s = np.nan_to_num(self.arrays.column("gold_age_s").astype(float)).clip(0, 29)
+                t_ms = (1000 * np.append(self.arrays.t_s - age_s, self.now_s)).round()
                 for team, frame in zip(*np.nonzero(rises), strict=True):
                     event = Event(int(t_ms[frame + 1]), kind, int(team), name)  # type: ignore[arg-type]
                     events += [event] * rises[team, frame]
@@ -142,3 +150,8 @@ class Timeline:
         """Percentage points for each unit of contribution, over a step of `chance` and `total`, however small."""
         slope = np.full(np.shape(total), around * (1 - around))
         return 100 * (np.divide(chance, total, out=slope, where=abs(total) > 1e-6) if self.in_log_odds else np.ones(()))
+
+
+def _by_match(table: pa.Table) -> list[pa.Table]:
+    starts = np.flatnonzero(table["t_s"].to_numpy() == 0).tolist()
+    return [table.slice(start, end - start) for start, end in zip(starts, [*starts[1:], len(table)], strict=True)]

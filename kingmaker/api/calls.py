@@ -14,6 +14,9 @@ from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.training import KINDS
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from datetime import date
+
     import pyarrow as pa
 
     from kingmaker.analysis.draft import Advice, Heroes
@@ -41,6 +44,22 @@ def read_match(raw: Raw, *, game: str | None = None) -> Match:
     if len(matches) > 1:
         raise KingmakerError(f"one match is needed, but there are {len(matches):,}; read_matches gives them all")
     return matches[0]
+
+
+def read_lake(
+    data: str | os.PathLike[str],
+    *,
+    game: str | None = None,
+    match: str | Sequence[str] = (),
+    team: str | None = None,
+    since: date | None = None,
+    until: date | None = None,
+    last: int | None = None,
+) -> list[Match]:
+    """A lake's matches, oldest first, chosen by id, team or date. No raw file is needed."""
+    from kingmaker.api.lake_matches import lake_matches
+
+    return lake_matches(data, game, [match] if isinstance(match, str) else match, team, since, until, last)[0]
 
 
 @overload
@@ -79,6 +98,13 @@ def predict(raw: Raw, model: Given = None, *, game: str | None = None) -> pa.Tab
     return predictions(read_matches(raw, game=game or _game_of(model)), model)
 
 
+def plays(raw: Raw, model: Given = None, *, game: str | None = None) -> pa.Table:
+    """Each player's share of every kill, death, building and objective, in points: the rows of `kingmaker plays`."""
+    from kingmaker.api.predictions import valued_plays
+
+    return valued_plays(read_matches(raw, game=game or _game_of(model)), model)
+
+
 def explain(
     raw: Raw, model: Given = None, *, count: int = 3, language: str = "en", game: str | None = None
 ) -> pa.Table:
@@ -110,18 +136,30 @@ def draft(
     blue_used: Heroes = (),
     red_used: Heroes = (),
     among: Heroes = (),
+    data: str | os.PathLike[str] | None = None,
+    blue_team: str | None = None,
+    red_team: str | None = None,
+    first: str = "blue",
     model: Given = None,
     game: str | None = None,
     language: str = "en",
 ) -> Advice:
-    """Blue's chance from the picks so far, and a table of each side's next picks, the best first."""
+    """Blue's chance from the picks so far, and a table of each side's next picks, the best first.
+
+    With a lake as `data`, also what each side is likely to pick and ban next.
+    """
     from kingmaker.analysis.draft import Question, advise
     from kingmaker.api.inputs import model_for
 
     if model is None or isinstance(model, str | os.PathLike):
         model = load_model("joint", model, game=game)
     joint = cast("Joint", model_for("joint", model, game or model.spec.game, model.spec.mode))
-    return advise(joint, Question(blue, red, banned, blue_used, red_used, among), language=language)
+    return advise(
+        joint,
+        Question(blue, red, banned, blue_used, red_used, among, blue_team, red_team, first),
+        os.fspath(data) if data else None,
+        language=language,
+    )
 
 
 def write_report(

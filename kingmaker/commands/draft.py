@@ -1,10 +1,12 @@
-"""The win chance of a full or partial line-up, and each side's best next picks.
+"""What each side of a draft will do next, the win chance so far, and the best next picks.
 
 Give heroes by id or by English or Chinese name, with spaces or commas between them; quote a name that has a space.
 """
 
 import argparse
 import json
+from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from kingmaker.config import Config
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 _LISTS = {
     "blue": "blue's picks so far",
     "red": "red's picks so far",
-    "ban": "heroes that neither side may pick",
+    "ban": "heroes that neither side may pick, in the order banned",
     "blue-used": "heroes that blue has used earlier in the series",
     "red-used": "heroes that red has used earlier in the series",
     "among": "suggest only these, such as one player's pool",
@@ -27,10 +29,14 @@ _LISTS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, text in _LISTS.items():
         parser.add_argument(f"--{name}", action="extend", nargs="+", default=[], metavar="HERO", help=text)
+    parser.add_argument("--data", metavar="LAKE", help="earlier drafts, to forecast each side's next pick and ban")
+    for side in ("blue", "red"):
+        parser.add_argument(f"--{side}-team", metavar="TEAM", help=f"who plays {side}, for its habits; needs --data")
+    parser.add_argument("--first", choices=("blue", "red"), default="blue", help="who picks first (%(default)s)")
     parser.add_argument("--game", help="default: the model's game, or else hok")
     parser.add_argument("--mode", default="5v5", help="1v1, 3v3 or 5v5 (%(default)s)")
     parser.add_argument("--model", metavar="URI", help="an MLflow URI or a folder; default: the game's champion")
-    parser.add_argument("--top", type=int, default=5, metavar="N", help="picks to show for each side (%(default)s)")
+    parser.add_argument("--top", type=int, default=5, metavar="N", help="heroes to show in each list (%(default)s)")
     parser.add_argument("--language", "--lang", type=language_of, choices=LANGUAGES, default="en")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
@@ -39,36 +45,55 @@ def run(args: argparse.Namespace, config: Config) -> None:
 
     from kingmaker import load_model
     from kingmaker.analysis.draft import Question, advise
-    from kingmaker.pipelines.match.model import SIDES
+    from kingmaker.pipelines.base.grouping import grouped
 
     if args.top < 0:
         raise KingmakerError(f"--top must be 0 or more, not {args.top}")
     model = load_model("joint", args.model, game=args.game, mode=args.mode)
-    question = Question(args.blue, args.red, args.ban, args.blue_used, args.red_used, args.among)
-    advice = advise(model, question, config.heroes, args.language)
-    picks = [[pick for pick in advice.picks.to_pylist() if pick["team"] == side][: args.top] for side in SIDES]
+    lists = args.blue, args.red, args.ban, args.blue_used, args.red_used, args.among
+    question = Question(*lists, args.blue_team, args.red_team, args.first)
+    advice = advise(model, question, args.data, config.heroes, args.language)
+    picks, likely = (
+        [own[: args.top] for own in grouped(table.to_pylist(), lambda row: (row["team"], row.get("kind"))).values()]
+        for table in (advice.picks, advice.likely)
+    )
     if args.json:
-        print(json.dumps(advice._asdict() | {"picks": picks[0] + picks[1]}, ensure_ascii=False))
+        shown = {"picks": list(chain(*picks)), "likely": list(chain(*likely))}
+        print(json.dumps(advice._asdict() | shown, ensure_ascii=False))
     else:
-        print(_text(advice, picks, model.spec.game, args.language))
+        print("\n\n".join(_blocks(advice, picks, likely, model.spec.game, args.language)))
 
 
-def _text(advice: "Advice", picks: list[list[dict]], game: str, language: str) -> str:
+def _blocks(
+    advice: "Advice", picks: list[list[dict]], likely: list[list[dict]], game: str, language: str
+) -> Iterator[str]:
+    """What can be known comes first: line-ups alone predict little."""
     from kingmaker.pipelines.base.progress import text_table
     from kingmaker.report.words import Words, signed
 
     words = Words(language)
-    sides, chances = words.sides(game), (advice.blue_win_probability, 1 - advice.blue_win_probability)
-    lines = [
-        f"{words('page.swing_chance', team=side)}: {chance:.1%}  {words.phrases['comma'].join(heroes)}".rstrip()
-        for side, chance, heroes in zip(sides, chances, (advice.blue, advice.red), strict=True)
-    ]
-    for side, own in zip(sides, picks, strict=True):
-        if own:
-            rows = [
-                (each["hero_name"], f"{each['win_probability']:.1%}", signed(100 * each["change"], 1) + "%")
-                for each in own
-            ]
-            headers = (words("page.best_next", team=side), words("page.swing_chance", team=side), words("page.change"))
-            lines += ["", text_table(rows, headers)]
-    return "\n".join(lines)
+    sides, comma = dict(zip(("blue", "red"), words.sides(game), strict=True)), words.phrases["comma"]
+    if advice.turn:
+        turn = words(f"draft.to_{advice.turn['kind']}", team=sides[advice.turn["team"]])
+        yield words.sentences([turn, *[words("draft.deny", heroes=comma.join(advice.deny))] * bool(advice.deny)])
+    for own in filter(None, likely):
+        title = words(f"draft.next_{own[0]['kind']}", team=sides[own[0]["team"]])
+        yield text_table(
+            [(row["hero_name"], f"{row['probability']:.0%}") for row in own], (title, words("draft.chance"))
+        )
+    if (blue := advice.blue_win_probability) is None:
+        yield str(advice.why)
+        return
+    yield "\n".join(
+        f"{words('page.swing_chance', team=side)}: {chance:.1%}  {comma.join(heroes)}".rstrip()
+        for side, chance, heroes in zip(sides.values(), (blue, 1 - blue), (advice.blue, advice.red), strict=True)
+    )
+    for own in filter(None, picks):
+        side = sides[own[0]["team"]]
+        rows = [
+            (row["hero_name"], f"{row['win_probability']:.1%}", signed(100 * row["change"], 1) + "%", position)
+            for row in own
+            for position in [row["position"] and words.position(game, row["position"])]
+        ]
+        headers = [words(f"page.{key}", team=side) for key in ("best_next", "swing_chance", "change")]
+        yield text_table(rows, [*headers, words("draft.position")])

@@ -7,28 +7,26 @@ each hero's scenes and the policy's intents. Several matches get an index.
 import argparse
 from pathlib import Path
 
-from kingmaker.commands._tables import add_game_argument, tables_of
+from kingmaker.commands._tables import add_match_arguments, matches_given
 from kingmaker.config import Config
 from kingmaker.report import LANGUAGES, language_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("raw", nargs="+", metavar="RAW", help="files, folders, globs or archives")
+    add_match_arguments(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.html")
     parser.add_argument("--language", "--lang", type=language_of, choices=LANGUAGES, default="en")
     parser.add_argument("--model", metavar="URI", help="the joint model; default: each game's champion")
-    parser.add_argument("--rating-model", metavar="URI", help="default: the champion, or else `published`")
+    parser.add_argument("--rating-model", metavar="URI", help="default: the champion, or for hok `published`")
     parser.add_argument("--policy-model", metavar="URI", help="default: the champion, if there is one")
-    add_game_argument(parser)
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
-    from kingmaker.api.inputs import matches_in
     from kingmaker.report.writer import write_report
 
     models = {"joint": args.model, "rating": args.rating_model, "policy": args.policy_model}
     count = write_report(
-        matches_in(args.raw, tables_of(args, config)),
+        matches_given(args, config),
         args.out,
         language=args.language,
         hero_list=config.heroes,

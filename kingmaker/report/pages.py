@@ -31,8 +31,8 @@ def fragment(template: str, words: Words, **context: Any) -> Markup:
 
 
 def page(template: str, words: Words, **context: Any) -> bytes:
-    """A whole document, with its style, the tooltip and the script that shares the template's name."""
-    script, digest = _script(template)
+    """A whole document, with its style, and its script."""
+    script, digest = _script("live" if template == "live" else "report")
     html = fragment(template, words, style=Markup(_asset("style.css")), script=script, digest=digest, **context)
     return html.encode(errors="replace")
 

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from kingmaker.pipelines.games import GAMES
+from kingmaker.pipelines.games import GAMES, Game
 from kingmaker.pipelines.match.model import RED, Array, Match, Ticks
 from kingmaker.pipelines.match.scenes import SCENES, Track, tracks
 from kingmaker.pipelines.match.ticks import CRYSTAL, TOWER
@@ -35,7 +35,7 @@ def play(match: Match, policy: Policy | None, names: MatchNames) -> Context | No
     return {
         "scenes": scenes,
         "has_policy": policy is not None,
-        "buildings": _buildings(match.ticks, match.game),
+        "buildings": _buildings(match.ticks, GAMES[match.game].in_mode(match.mode)),
         "intents": [
             (names.units[each.player.unit], each.player.team, (9 * cells / cells.max()).round().astype(int).tolist())
             for each, cells in zip(played, maps, strict=True)
@@ -58,25 +58,25 @@ def _intents(match: Match, policy: Policy, heroes: list[Track]) -> list[Array]:
     from kingmaker.training.policy.features import observed
 
     assert match.ticks is not None
-    game = GAMES[match.game]
+    game = GAMES[match.game].in_mode(match.mode)
     alive = [track.rows[track.scene >= 0] for track in heroes]
     picked = [rows[:: -(-len(rows) // INTENT_TICKS)] for rows in alive]
     wanted = np.sort(np.concatenate(picked))
     observations, _ = Observer(game, LineUps.of(match)).observe(match.ticks, wanted)
     chances = policy(**observed(observations))["global_intent"].numpy()
     centres = game.low + (np.arange(GLOBAL_CELLS) + 0.5) * game.side / GLOBAL_CELLS
-    column, row = (_cells(axis, match.game).astype(int) for axis in game.mirror(*np.meshgrid(centres, centres)))
+    column, row = (_cells(axis, game).astype(int) for axis in game.mirror(*np.meshgrid(centres, centres)))
     means = [chances[np.searchsorted(wanted, rows)].mean(0).reshape(GLOBAL_CELLS, -1) for rows in picked]
     return [own[row, column] if track.player.team == RED else own for track, own in zip(heroes, means, strict=True)]
 
 
-def _buildings(ticks: Ticks, game: str) -> list[tuple[float, float, int]]:
+def _buildings(ticks: Ticks, game: Game) -> list[tuple[float, float, int]]:
     """Each one's place, in cells, and team."""
-    rows = np.flatnonzero(np.isin(ticks["kind"], (TOWER, CRYSTAL)) & (ticks["team"] >= 0))
+    rows = np.flatnonzero(np.isin(ticks["kind"], (TOWER, CRYSTAL)) & (ticks["team"] >= 0) & (ticks["seen"] > 0))
     rows = rows[np.unique(ticks["unit"][rows], return_index=True)[1]]
     x, y = (_cells(ticks[axis][rows].astype(float), game).round(1).tolist() for axis in "xy")
     return list(zip(x, y, ticks["team"][rows].tolist(), strict=True))
 
 
-def _cells(places: Array, game: str) -> Array:
-    return (places - GAMES[game].low) / GAMES[game].side * GLOBAL_CELLS
+def _cells(places: Array, game: Game) -> Array:
+    return (places - game.low) / game.side * GLOBAL_CELLS

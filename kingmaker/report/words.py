@@ -31,6 +31,10 @@ class Words:
         names = self.phrases["sides"]
         return [names.get(f"{game}_{side}", names[side]) for side in SIDES]
 
+    def position(self, game: str, name: str) -> str:
+        names = self.phrases["positions"]
+        return str(names.get(f"{game}_{name}") or names.get(name, name))
+
     def listed(self, things: Sequence[str]) -> str:
         return _joined(things, self.phrases["comma"], self.phrases["and"])
 
@@ -48,14 +52,14 @@ class Words:
 class MatchNames:
     """The names of one match's sides, teams and heroes."""
 
-    def __init__(self, match: Match, words: Words, hero_list: str | None = None) -> None:
+    def __init__(self, match: Match, words: Words, hero_list: str | None = None, others: Sequence[Match] = ()) -> None:
         self.words = words
         self.sides = words.sides(match.game)
         self.teams = [(name or "").strip() or side for name, side in zip(match.team_names, self.sides, strict=True)]
         if self.teams[0] == self.teams[1]:
             self.teams = [words("sides.both", team=self.teams[0], side=side) for side in self.sides]
         self._names = _hero_names(match.game, hero_list)
-        self._seen = {player.hero: player.hero_name for player in match.players}
+        self._seen = {player.hero: player.hero_name for each in (*others, match) for player in each.players}
         self.units = {player.unit: self.hero(player.hero) for player in match.players}
 
     def hero(self, hero: int) -> str:

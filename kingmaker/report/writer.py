@@ -42,32 +42,32 @@ def write_report(
     first = Output(out, inputs, raw, hero_list, suffixes=PAGES)
     words = Words(language)
     matches = sorted(matches_in(raw), key=lambda match: (match.game, match.mode, match.started_at or 0))
-    reporter = _Reporter(joint, rating, policy, words, hero_list)
+    reporter = Reporter(joint, rating, policy, words, hero_list)
     for match in matches:
         reporter.models(match.game, match.mode)  # a missing model should stop the run before anything is written
     parts = [matches[start : start + MATCHES_PER_FILE] for start in range(0, len(matches), MATCHES_PER_FILE)]
     if len(parts) == 1:
         told = list(reporter.tell(matches))
-        _save(first, words, told, index=_index(told, "") * (len(told) > 1), home="#" * (len(told) > 1))
+        save(first, words, told, index=index_of(told, "") * (len(told) > 1), home="#" * (len(told) > 1))
         return len(matches)
     index = []
     with bar("reporting", len(matches), "matches") as progress:
         for number, part in enumerate(parts, 1):
             name, told = f"{out.stem}_matches/{number}.html", list(reporter.tell(part))
-            _save(
+            save(
                 Output(out.parent / name, inputs, suffixes=PAGES),
                 words,
                 told,
-                index=_index(told, ""),
+                index=index_of(told, ""),
                 home=f"../{quote(out.name)}",
             )
-            index += _index(told, f"./{quote(name)}")
+            index += index_of(told, f"./{quote(name)}")
             progress.update(len(part))
-    _save(first, words, [], index=index, home="")
+    save(first, words, [], index=index, home="")
     return len(matches)
 
 
-class _Reporter:
+class Reporter:
     def __init__(self, joint: Given, rating: Given, policy: Given, words: Words, hero_list: str | None) -> None:
         self._joint, self._rating = joint, rating
         self._words, self._hero_list = words, hero_list
@@ -83,13 +83,14 @@ class _Reporter:
                 "anchor": f"match-{match.game}-{quote(match.match_id, errors='replace')}",
                 "before": timeline.before,
                 "draft": draft.of(timeline, names),
-                "players": players(match, rater, names),
+                "players": players(timeline, rater, names),
                 "play": play(match, policy, names),
             }
 
     def _load(self, game: str, mode: str) -> tuple[Any, ...]:
         joint = model_for("joint", self._joint, game, mode)
-        return joint, DraftSection(joint), self._optional("rating", self._rating, game, mode) or Formula()
+        formula = Formula() if game in ("hok", "arena") else None  # in other games it means little
+        return joint, DraftSection(joint), self._optional("rating", self._rating, game, mode) or formula
 
     @staticmethod
     def _optional(kind: str, given: Given, game: str, mode: str) -> Any:
@@ -102,11 +103,19 @@ class _Reporter:
             return None
 
 
-def _index(told: list[Context], file: str) -> list[Context]:
+def index_of(told: list[Context], file: str) -> list[Context]:
     listed = ("row", "sides", "chance", "starter", "trained_on")
     return [{name: each[name] for name in listed} | {"link": f"{file}#{each['anchor']}"} for each in told]
 
 
-def _save(out: Output, words: Words, told: list[Context], index: list[Context], home: str) -> None:
+def save(
+    out: Output,
+    words: Words,
+    told: list[Context],
+    index: list[Context],
+    home: str,
+    template: str = "report",
+    **more: Any,
+) -> None:
     articles = [fragment("match", words, home=home, **each) for each in told]
-    out.write_bytes(page("report", words, articles=articles, index=index, told=told, home=home))
+    out.write_bytes(page(template, words, articles=articles, index=index, told=told, home=home, **more))

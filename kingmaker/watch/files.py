@@ -107,5 +107,7 @@ class Files:
 def _holds_lines(stream: BinaryIO, path: str) -> bool:
     stream.seek(0)
     first = stream.readline(limits.DOCUMENT_BYTES).removeprefix(codecs.BOM_UTF8).strip()
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell writes; read again whole
+        return False
     count, named = documents_in(first), path.lower().endswith((".jsonl", ".ndjson"))
     return count > 1 or (bool(stream.read(64).strip()) and (count == 1 or named))
