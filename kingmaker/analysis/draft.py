@@ -77,7 +77,7 @@ def advise(
     teams, used = (blue, red), (blue_used, red_used)
     _refuse_impossible(question, teams, banned, used, names, data)
     chance = model.draft_chance(blue, red)
-    positions, turns = HeroPositions(spec.game, spec.heroes, np.array(getattr(spec, "positions", ()))), []
+    positions, turns = HeroPositions(spec.game, spec.heroes, np.array(spec.positions)), []
     if data:
         history = History(data, Selection(game=spec.game, mode=spec.mode), FITTED_ON + WARM_UP)
         named = [

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kingmaker.analysis.draft_habits import COUNTED, RELATIONS, Drafted, Habits, softmax
+from kingmaker.analysis.draft_habits import COUNTED, RELATIONS, Drafted, DraftHabits, softmax
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.lake.lake import Lake
@@ -71,7 +71,7 @@ class History:
         played = {player.hero for match in self.matches for player in match.players}
         self.heroes = sorted(played | {each.hero for match in self.matches for each in match.draft})
         self.rows = {hero: row for row, hero in enumerate(self.heroes)}
-        self.habits = Habits(len(self.heroes))
+        self.habits = DraftHabits(len(self.heroes))
 
     def choices(self, draft: Drafted) -> Choices:
         stages = np.digitize(draft.slots, STAGES)

@@ -52,7 +52,7 @@ class Tally:
         self._counts += contexts.T @ np.stack([chosen, expected])
 
 
-class Habits:
+class DraftHabits:
     """Give it drafts in the order played: `features` of each, and then `add` it."""
 
     def __init__(self, heroes: int) -> None:

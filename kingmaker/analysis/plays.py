@@ -9,7 +9,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from kingmaker.analysis.timeline import Timeline
-from kingmaker.pipelines.match.model import Array, Event, Match
+from kingmaker.pipelines.base.grouping import grouped
+from kingmaker.pipelines.match.model import Array, Event, Match, Series
 from kingmaker.pipelines.match.ticks import MONSTER, TOWER, Ticks
 from kingmaker.pipelines.tables.frames import frames_at
 from kingmaker.pipelines.tables.frames.grid import FRAME_MS
@@ -45,7 +46,14 @@ def can_value(model: Joint) -> bool:
 
 def plays(timelines: Sequence[Timeline]) -> list[list[Play]]:
     """Each match's plays in time order. Up to any frame they add up to the curve's change since 0:00."""
-    model = _priced(timelines[0].model)
+    found: dict[Timeline, list[Play]] = {}
+    for has_ticks, own in grouped(timelines, lambda timeline: timeline.match.ticks is not None).items():
+        model = own[0].model  # ticks show what each event paid, so they need no price
+        found |= zip(own, _valued(own, model if has_ticks or model.spec.prices else _priced(model)), strict=True)
+    return [found[timeline] for timeline in timelines]
+
+
+def _valued(timelines: Sequence[Timeline], model: Joint) -> list[list[Play]]:
     spread = [_spread_out(timeline) for timeline in timelines]
     moments = [np.unique([t for _, at, end in own for t in (at - 1, at, end)]).astype(int) for _, own in spread]
     table = frames_at([match for match, _ in spread], moments)
@@ -71,15 +79,14 @@ def added(found: Sequence[Play]) -> dict[int, float]:
 def _priced(model: Joint) -> Joint:
     """A model that has not learnt what kills and towers pay takes the gold that the starter expects with one more."""
     spec, priced = model.spec, copy.copy(model)
-    if not spec.prices and not (spec.timelines and {"kills_lead", "towers"} & set(spec.signals)):
-        times, prices = np.array([0.25, 0.75]), {}
-        gold_unit = (spec.gold_at(times * spec.typical_s) + GOLD_FLOOR) / 10
-        known = sum(1 << ANCHORS.index(anchor) for anchor in ("kills_lead", "towers"))
-        implied = starter.weights()[1][known, :, starter.SIGNALS.index("gold_lead")].view(2, -1).numpy()
-        for name, anchor, unit in (("kills", "kills_lead", 5), ("towers", "towers", 3)):
-            level, slope = implied[:, ANCHORS.index(anchor)]
-            prices[name] = tuple(np.polyfit(times, (level + slope * times) * gold_unit / unit, 1)[::-1])
-        priced.spec = dataclasses.replace(spec, prices={"gold": prices})
+    times, prices = np.array([0.25, 0.75]), {}
+    gold_unit = (spec.gold_at(times * spec.typical_s) + GOLD_FLOOR) / 10
+    known = sum(1 << ANCHORS.index(anchor) for anchor in ("kills_lead", "towers"))
+    implied = starter.weights()[1][known, :, starter.SIGNALS.index("gold_lead")].view(2, -1).numpy()
+    for name, anchor, unit in (("kills", "kills_lead", 5), ("towers", "towers", 3)):  # as those signals count them
+        level, slope = implied[:, ANCHORS.index(anchor)]
+        prices[name] = tuple(np.polyfit(times, (level + slope * times) * gold_unit / unit, 1)[::-1])
+    priced.spec = dataclasses.replace(spec, prices={"gold": prices})
     return priced
 
 
@@ -94,10 +101,15 @@ def _spread_out(timeline: Timeline) -> tuple[Match, list[tuple[Event, int, int]]
     order = np.arange(len(events))
     moments = np.minimum.accumulate((np.array([e.t_ms for e in events], int) - 1 - order)[::-1])[::-1] + order
     moved = [replace(event, t_ms=t_ms) for event, t_ms in zip(events, moments.tolist(), strict=True)]
-    # An observation that counts for the frame before it must count for the moments between them too.
-    series = [replace(s, t_ms=s.t_ms - (late := s.t_ms % FRAME_MS) * (late <= ALLOWANCE_MS)) for s in match.series]
+    polled = {name for each in match.series if each.units is None for name in each.values}
+    counted = polled & {event.name or f"{event.kind}s" for event in events}  # by these events now, not by the polls
+    series = []
+    for each in match.series:
+        late = each.t_ms % FRAME_MS  # what counts for the frame just before it must count for the moments between too
+        values = {name: rows for name, rows in each.values.items() if name not in counted}
+        series.append(Series(each.t_ms - late * (late <= ALLOWANCE_MS), values, each.units))
     timed = [(e, m.t_ms, e.t_ms if match.ticks else m.t_ms) for e, m in zip(events, moved, strict=True) if m.t_ms > 0]
-    return replace(match, events=moved, series=series), timed
+    return replace(match, events=moved, series=series, logged=(*match.logged, *counted)), timed
 
 
 def _plays(

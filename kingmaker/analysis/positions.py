@@ -10,7 +10,7 @@ from kingmaker.pipelines.match.model import Array
 
 PRIOR_GAMES = 0.2  # in each position, so that a hero with no games may play anywhere
 FITTING = 0.3  # the least chance that a suggested hero's position is still open
-PLAYABLE = 1e-4  # of `seating`; fewer than one real team in a thousand falls below it
+PLAYABLE = 1e-3  # of `seating`; at most three real teams in a thousand fall below it
 _ORDERS = np.array(list(permutations(range(5))))  # [120, picks]: a position for each pick in turn
 _SEATS = _ORDERS.T[:, :, None] == np.arange(5)  # [picks, 120, positions]
 

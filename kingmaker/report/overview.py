@@ -116,11 +116,10 @@ def caveats(timeline: Timeline, names: MatchNames) -> list[str]:
 
 
 def told(event: Event, names: MatchNames) -> str:
-    words = names.words
+    words, killer = names.words, names.units.get(-1 if event.killer is None else event.killer)
     if event.kind == "kill" and event.victim in names.units:
-        killer = names.units.get(-1 if event.killer is None else event.killer)
         return words("event.kill" if killer else "event.death", killer=killer, victim=names.units[event.victim])
     assert event.team is not None
     named = event.kind == "objective" and event.name in words.phrases["taken"]
     thing = words.taken(str(event.name) if named else f"{event.kind}s")
-    return words("event.took", team=names.teams[event.team], thing=thing)
+    return words("event.took", team=killer or names.teams[event.team], thing=thing)

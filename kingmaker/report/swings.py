@@ -114,6 +114,4 @@ def _credit(timeline: Timeline, names: MatchNames, team: int, first: int, last: 
     shares = np.diff([*running.round(), total]).tolist()
     groups = [*(words(f"groups.{name}").lower() for name in largest), words("swing.rest")]
     parts = [f"{group} {signed(points)}" for group, points in zip(groups, shares, strict=True) if points]
-    return words(
-        "swing.credit" if total > 1 else "swing.credit_one", points=total, groups=words.phrases["comma"].join(parts)
-    )
+    return words("swing.credit", count=total, groups=words.phrases["comma"].join(parts))

@@ -25,7 +25,8 @@ class Words:
         section, _, name = key.partition(".")
         if section == "groups" and name not in self.phrases[section]:  # a user's own column
             return name.replace("_", " ")
-        return str(self.phrases[section][name].format(**values))
+        phrases = self.phrases[section]
+        return str(((values.get("count") == 1 and phrases.get(f"{name}_one")) or phrases[name]).format(**values))
 
     def sides(self, game: str) -> list[str]:
         names = self.phrases["sides"]

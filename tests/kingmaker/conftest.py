@@ -9,7 +9,7 @@ from kingmaker.training.engine.task import Request, make_plan, task_of
 from kingmaker.training.joint.config import JointConfig
 from kingmaker.training.policy.config import PolicyConfig
 from kingmaker.training.registry.storage import save_model
-from tests import dumps, ratings
+from tests import dumps, leagues, ratings
 from tests.joint_lakes import lake_of
 
 
@@ -25,6 +25,12 @@ def mixed_lake(tmp_path_factory):
         heroes = [1 + (3 * number + seat) % 20 for seat in range(10)]
         dumps.save_tick_dump(folder / "raw", *dumps.tick_dump(number, tick_ms=2000, game="arena", heroes=heroes))
     return lake_of(folder / "raw", folder / "lake")
+
+
+@pytest.fixture(scope="session")
+def league_lake(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("league")
+    return lake_of(leagues.save_season(folder / "raw"), folder / "lake")
 
 
 @pytest.fixture(scope="session")

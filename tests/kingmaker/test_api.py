@@ -46,7 +46,7 @@ def test_the_documented_example_runs(model_folder, tmp_path, monkeypatch, capsys
     for name, half in zip(("match.json", "timeline.json"), dumps.riot(5), strict=True):
         dumps.save(name, half)
     exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
-    assert "The model credits" in capsys.readouterr().out
+    assert "percentage point" in capsys.readouterr().out
     assert "NA1_5" in Path("report.html").read_text("utf-8")
 
 

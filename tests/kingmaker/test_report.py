@@ -207,7 +207,9 @@ def test_a_reason_gives_its_figures_and_never_contradicts_its_row(visit, tmp_pat
     model = Rating(RatingSpec(game="hok", mode="5v5", preset="context", heroes=heroes, width=4))
     model.usual[:] = torch.tensor([3, 3, 5, 90, 20, 20, 60])  # every hero usually deals more damage
     model.explain = lambda lines: Explanation(8.0, np.tile([0, 0, 0, -2.0, 0, 0, 0], (10, 1)), np.zeros(10))
-    blue, red = players(match, model, MatchNames(match, Words("en")))["sides"]
+    blue, red = players(Timeline.of(match, kingmaker.load_model("joint")), model, MatchNames(match, Words("en")))[
+        "sides"
+    ]
     for row in blue + red:
         reason = (False, f"Damage share {row['damage_share']:.0f}%, against this hero's usual 90%")
         assert row["reasons"] == [reason] * (row["damage_share"] < 20)
@@ -294,4 +296,4 @@ def test_a_real_match(real, model_folder, visit, tmp_path):
     kingmaker.write_report(real("riot-v5") / "cache/EUN1_*", tmp_path / "real.html", joint=model_folder("lol"))
     page = visit((tmp_path / "real.html").as_uri())
     assert page.locator(".swings > li").count() == 3
-    assert page.locator(".rating b").count() == 10
+    assert page.locator(".added").count() == 10
