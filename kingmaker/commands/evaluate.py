@@ -5,13 +5,16 @@ import importlib
 import tempfile
 from pathlib import Path
 
-from kingmaker.commands._requests import add_request_arguments, request_of, uri_of
+from kingmaker.commands._drafts import evaluate_draft
+from kingmaker.commands._requests import add_data_arguments, request_of, uri_of
 from kingmaker.config import Config
 from kingmaker.pipelines.base.errors import KingmakerError
+from kingmaker.training import KINDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_request_arguments(parser)
+    parser.add_argument("kind", choices=(*KINDS, "draft"))
+    add_data_arguments(parser)
     parser.add_argument("--model", metavar="URI", help="an MLflow URI or a folder; default: the champion")
     parser.add_argument("--split", choices=("test", "validation", "all"), default="test")
     parser.add_argument("--slow", action="store_true", help="also fit the slow baselines")
@@ -22,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
+    if args.kind == "draft":
+        evaluate_draft(args)
+        return
     from kingmaker.api.output import Output, refuse_lake
     from kingmaker.pipelines.base.progress import notice
     from kingmaker.training.engine.evaluation import as_json, evaluate, save_evaluation

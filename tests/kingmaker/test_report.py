@@ -230,6 +230,12 @@ def test_a_table_of_leads_with_a_gap_from_the_starter(visit, tmp_path):
     assert ("No new data for 3:00" in tip_at(page, 360), "No new" in tip_at(page, 90)) == (True, False)
 
 
+def test_tables_of_gold_leads_alone_get_an_index(tmp_path):
+    table = b"match_id,minute,gold_lead\na,0,0\na,1,500\nb,0,0\nb,1,-500\n"
+    kingmaker.write_report(table, tmp_path / "a.html", game="hok")
+    assert (tmp_path / "a.html").read_text("utf-8").count("Latest chance for Blue") == 2
+
+
 def test_several_matches_get_an_index(model_folder, visit, tmp_path, capsys):
     raw, out = dumps.save_riot(tmp_path / "raw", [71, 72, 73]), tmp_path / "all.html"
     (raw / "timeline" / "73.json").unlink()
