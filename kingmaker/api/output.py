@@ -97,11 +97,3 @@ def refuse_lake(path: str | os.PathLike[str]) -> None:
 
 def _real(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
-
-
-def write_table(table: pa.Table, path: Path) -> None:
-    Output(path).write_table(table)
-
-
-def writer_of(path: Path) -> None:
-    Output(path)

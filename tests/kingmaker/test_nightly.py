@@ -64,6 +64,7 @@ def test_the_job_runs_through_a_year_of_dota(real, tmp_path, monkeypatch, capsys
         checked = json.loads(kingmaker(monitor)) if nights else None
         nights.append((checked, json.loads(kingmaker(train))))
 
+    print([(checked and checked["matches"], outcome["promoted"]) for checked, outcome in nights])
     judged = [outcome for _, outcome in nights[1:] if outcome["comparison"]["retrained"]]
     assert len(judged) >= 6 and sum(outcome["promoted"] for outcome in judged) >= 0.75 * len(judged)
     assert sum(checked["matches"] for checked, _ in nights[1:]) > 300
@@ -80,7 +81,7 @@ def test_the_job_runs_through_a_year_of_dota(real, tmp_path, monkeypatch, capsys
 )
 def test_a_clearly_worse_model_never_takes_the_alias(real, tmp_path, name, kind, nights):
     """Each night the recipe challenges, and so do a model of the last matches and damaged copies of the retrained one,
-    which keep its settings. Clearly worse is a loss over 2% higher on the matches that the gate did not see."""
+    which keep its settings. Clearly worse is worse on the test matches so far, and by 2% on all the gate did not see."""
     config, task, count = load_config().registry, task_of(kind), Counter()
     lake = lake_of(real(name), tmp_path / "lake")
     everything = Request(kind=kind, data=lake, settings=getattr(load_config(), kind), selection=Selection(mode="5v5"))
@@ -95,11 +96,16 @@ def test_a_clearly_worse_model_never_takes_the_alias(real, tmp_path, name, kind,
             weights.data *= 1 + spread * torch.randn_like(weights)
         return contender._replace(model=model)
 
-    def is_clearly_worse(pairing):
+    def is_clearly_worse(pairing, tonight):
+        """Later seasons alone would not do: they can favour the older of two ratings, undamaged too."""
         models = (pairing.champion.model, pairing.challenger.model)
         unseen = set(everything.match_ids("all")).difference(pairing.rows["match_id"], *(m.trained_on for m in models))
-        old, new = (mean_loss(task.match_losses(m, everything, sorted(unseen)), "loss", task.METRIC) for m in models)
-        return new.value > 1.02 * old.value
+
+        def ratio(match_ids):
+            old, new = (mean_loss(task.match_losses(m, everything, match_ids), "loss", task.METRIC) for m in models)
+            return new.value / old.value
+
+        return ratio(tonight.match_ids("test")) > 1 and ratio(sorted(unseen)) > 1.02
 
     first, *places = np.linspace(0.4 * len(days), len(days) - 1, nights + 1).astype(int)
     champion = trial("the first", until(first))
@@ -107,7 +113,7 @@ def test_a_clearly_worse_model_never_takes_the_alias(real, tmp_path, name, kind,
         retrained, recent = (trial(str(days[place]), until(place, since)) for since in (None, days[place - 60]))
         for challenger in [recent, *(damaged(retrained, spread) for spread in (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2))]:
             pairing = compare(champion, challenger, until(place), config)
-            if is_clearly_worse(pairing):
+            if is_clearly_worse(pairing, until(place)):
                 count.update({"clearly worse": 1, "clearly worse and promoted": int(pairing.passes)})
         if compare(champion, retrained, until(place), config).passes:
             champion = retrained
