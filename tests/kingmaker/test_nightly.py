@@ -81,7 +81,7 @@ def test_the_job_runs_through_a_year_of_dota(real, tmp_path, monkeypatch, capsys
 )
 def test_a_clearly_worse_model_never_takes_the_alias(real, tmp_path, name, kind, nights):
     """Each night the recipe challenges, and so do a model of the last matches and damaged copies of the retrained one,
-    which keep its settings. Clearly worse is worse on the test matches so far, and by 2% on all the gate did not see."""
+    which keep its settings. Clearly worse is worse on the test matches so far, and by 2% on all the gate left out."""
     config, task, count = load_config().registry, task_of(kind), Counter()
     lake = lake_of(real(name), tmp_path / "lake")
     everything = Request(kind=kind, data=lake, settings=getattr(load_config(), kind), selection=Selection(mode="5v5"))
