@@ -4,12 +4,14 @@ The log's last moment is the reliable witness of who won and when. The summary i
 """
 
 from collections import Counter
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from kingmaker.pipelines.games import GAMES
-from kingmaker.pipelines.match.model import TEAM_SIZES, Event, Match
+from kingmaker.pipelines.match.model import TEAM_SIZES, Match
 
+_TIME = attrgetter("t_ms")
 _ROUNDING_MS = 2000
 _AFTERMATH_MS = 10_000  # a log runs on while the last building crumbles
 _GOLD_DRIFT = 0.02  # a team's total and its players' are taken moments apart
@@ -31,9 +33,17 @@ def reconciled(match: Match) -> Match:
     return match
 
 
-def counted_as(event: Event) -> str | None:
-    """The name of the total that an event adds to."""
-    return event.name if event.kind == "objective" else f"{event.kind}s"
+def event_counts(match: Match) -> Counter[tuple[str | None, int | None]]:
+    """By the name of the total that they add to, and the team."""
+    counts = Counter(map(attrgetter("kind", "name", "team"), match.events))
+    totals: Counter[tuple[str | None, int | None]] = Counter()
+    for (kind, name, team), count in counts.items():
+        totals[_total_of(kind, name), team] += count
+    return totals
+
+
+def _total_of(kind: str, name: str | None) -> str | None:
+    return name if kind == "objective" else f"{kind}s"
 
 
 def box_score_total(match: Match, name: str) -> tuple[int, int] | None:
@@ -57,7 +67,7 @@ def _settle_length(match: Match) -> None:
     if stated is None:
         match.duration_ms = logged
     elif logged is None:
-        if (last := max((event.t_ms for event in match.events), default=0)) > stated + SILENCE_MS:
+        if (last := max(map(_TIME, match.events), default=0)) > stated + SILENCE_MS:
             match.duration_ms = last
     elif logged < stated - _ROUNDING_MS or (logged > stated + _AFTERMATH_MS and 2 * _last_ms(match) > stated + logged):
         match.duration_ms = logged
@@ -76,12 +86,12 @@ def _settle_gold(match: Match) -> None:
 
 
 def _last_ms(match: Match) -> int:
-    return max([match.observed_ms, *(event.t_ms for event in match.events)])
+    return max([match.observed_ms, *map(_TIME, match.events)])
 
 
 def _settle_counts(match: Match) -> None:
     """A log that lacks much of what the summary counts would give wrong running totals, so those become unknown."""
-    counts = Counter((counted_as(event), event.team) for event in match.events)
+    counts = event_counts(match)
     stated = ({"kills": kills} if (kills := box_score_total(match, "kills")) else {}) | match.totals
     lacking = set()
     for name in stated.keys() & match.logged:
@@ -101,4 +111,4 @@ def _settle_counts(match: Match) -> None:
         lacking |= {"hero_kills", "hero_deaths"} if "kills" in lacking else set()
         lacking |= {name for name in GAMES[match.game].varieties if name.rpartition("_")[2] in lacking}
         match.logged = tuple(name for name in match.logged if name not in lacking)
-        match.events = [event for event in match.events if counted_as(event) not in lacking]
+        match.events = [event for event in match.events if _total_of(event.kind, event.name) not in lacking]

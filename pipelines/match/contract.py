@@ -1,5 +1,7 @@
 """What every match must satisfy before a table is made from it, whichever reader it came from."""
 
+from operator import attrgetter
+
 from kingmaker.pipelines.base import limits
 from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.match.model import TEAM_SIZES, Match
@@ -17,7 +19,7 @@ def checked(match: Match) -> Match:
         raise Rejected("bad_line_up", f"{len(players) - red} blue and {red} red heroes are no {match.mode} line-up")
     if len({player.unit for player in players}) < len(players) or any(min(p.unit, p.hero) < 0 for p in players):
         raise Rejected("bad_line_up", "each player needs a unit of its own and a hero id, both 0 or more")
-    match.events.sort(key=lambda event: event.t_ms)
+    match.events.sort(key=attrgetter("t_ms"))
     times = [match.duration_ms or 0, *(event.t_ms for event in match.events[:1] + match.events[-1:])]
     if max(map(abs, times)) > limits.MATCH_MS:
         raise Rejected("over_limit", f"the match is over {limits.MATCH_MS // 3_600_000} hours long; check its clock")

@@ -1,15 +1,15 @@
 """The `matches` and `players` tables."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from kingmaker.pipelines.games import GAMES
-from kingmaker.pipelines.ingest.reconciliation import box_score_total, counted_as
+from kingmaker.pipelines.ingest.reconciliation import box_score_total, event_counts
 from kingmaker.pipelines.match import box_scores
 from kingmaker.pipelines.match.model import SIDES, Array, Match, Player
 from kingmaker.pipelines.tables import schemas
@@ -63,7 +63,7 @@ def _totals(match: Match) -> dict[str, tuple[int, int]]:
             totals[name] = total
     names = {"kills", "towers", *GAMES[match.game].objectives}.intersection(match.logged) - totals.keys()
     if names and match.recorded_ms is None:
-        counts = Counter((counted_as(event), event.team) for event in match.events)
+        counts = event_counts(match)
         totals |= {name: (counts[name, 0], counts[name, 1]) for name in names}
     return totals
 
@@ -89,7 +89,7 @@ def players_table(matches: Sequence[Match], splits: Sequence[str | None] | None 
     columns["position"] = pa.array(positions(matches, indicators[:, shares]), pa.string())
     for field in schemas.PLAYERS:
         if field.name not in columns:
-            columns[field.name] = pa.array([getattr(player, field.name) for player in players], field.type)
+            columns[field.name] = pa.array(list(map(attrgetter(field.name), players)), field.type)
     return pa.table(columns).select(schemas.PLAYERS.names)
 
 

@@ -50,6 +50,15 @@ def test_a_lake_grows_as_on_a_disk(stack, files, tmp_path):
     assert outcome(files[1]) == outcome(files[0])
 
 
+def test_an_open_file_outlasts_the_run_that_replaces_it(files):
+    etl([files[1]], "s3://kingmaker/read", runner=InProcess())
+    lake = Lake("s3://kingmaker/read")
+    with lake.filesystem.open_input_file(lake.files("frames")[0]) as file:
+        etl([], "s3://kingmaker/read", runner=InProcess(), rebuild=True)
+        assert file.read(4) == b"PAR1"
+    assert lake.dataset("matches").to_table().num_rows == 9
+
+
 def test_a_second_writer_is_refused(files):
     etl([files[1]], "s3://kingmaker/busy", runner=InProcess())
     with transaction("s3://kingmaker/busy"), pytest.raises(KingmakerError, match="another run"):
