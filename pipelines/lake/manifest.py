@@ -27,7 +27,7 @@ class ShardIndex(msgspec.Struct, array_like=True):
     built: bool
 
 
-class Tally(msgspec.Struct, array_like=True, frozen=True):
+class RowTally(msgspec.Struct, array_like=True, frozen=True):
     """A file's rows that are alike in some columns, so that a summary need not read them."""
 
     key: tuple[str | None, ...]
@@ -44,7 +44,7 @@ class TableFile(msgspec.Struct, frozen=True, omit_defaults=True):
     rows: int
     shard: str | None = None  # the matches that were built together share a file in each table
     index: ShardIndex | None = None  # on a file of `_catalog`
-    tallies: tuple[Tally, ...] = ()
+    tallies: tuple[RowTally, ...] = ()
 
     @property
     def path(self) -> str:

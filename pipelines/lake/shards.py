@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from kingmaker.pipelines.base import paths
 from kingmaker.pipelines.lake.layout import STAGING
-from kingmaker.pipelines.lake.manifest import TableFile, Tally
+from kingmaker.pipelines.lake.manifest import RowTally, TableFile
 
 _ROW_GROUP = 32_768
 FILE_BYTES = 2 << 30  # past this another file is begun, since S3 copies none over 5 GB
@@ -96,7 +96,7 @@ class _File:
         self._held, self._held_rows = [], 0
 
 
-def tallies(table: str, rows: pa.Table) -> tuple[Tally, ...]:
+def tallies(table: str, rows: pa.Table) -> tuple[RowTally, ...]:
     keys = _TALLIED[table]
     columns = {name: rows[name] for name in keys}
     if table == "matches":
@@ -106,4 +106,4 @@ def tallies(table: str, rows: pa.Table) -> tuple[Tally, ...]:
         columns |= {"date": pa.nulls(len(rows), pa.date32()), "example": example}
     totals = [([], "count_all"), ("date", "min"), ("date", "max"), ("example", "min")]
     counted = pa.table(columns).group_by(keys, use_threads=False).aggregate(totals).to_pydict().values()
-    return tuple(Tally(row[: len(keys)], *row[len(keys) :]) for row in zip(*counted, strict=True))
+    return tuple(RowTally(row[: len(keys)], *row[len(keys) :]) for row in zip(*counted, strict=True))

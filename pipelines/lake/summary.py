@@ -13,7 +13,7 @@ from kingmaker.pipelines.base.progress import text_table
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.lake.lake import Lake
 from kingmaker.pipelines.lake.layout import PUBLIC
-from kingmaker.pipelines.lake.manifest import FORMAT_VERSION, Tally
+from kingmaker.pipelines.lake.manifest import FORMAT_VERSION, RowTally
 from kingmaker.pipelines.lake.shards import tallies
 from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS
@@ -108,7 +108,7 @@ def summarise(lake: Lake, headline: str, sets: Sequence[str] | None = None) -> S
     return Summary(headline, manifest.fingerprint, rows, *found, counts, notices)
 
 
-def _tallies(lake: Lake, table: str) -> list[tuple[str | None, Tally]]:
+def _tallies(lake: Lake, table: str) -> list[tuple[str | None, RowTally]]:
     """Each with its game. A manifest of format 1 or 2 has none."""
     if lake.manifest.kingmaker_lake == FORMAT_VERSION:
         files = [file for file in lake.manifest.files if file.table == table]
@@ -117,7 +117,7 @@ def _tallies(lake: Lake, table: str) -> list[tuple[str | None, Tally]]:
     return [(p.get("game"), tally) for p in parts for tally in tallies(table, lake.dataset(table, **p).to_table())]
 
 
-def _holdings(matches: list[tuple[str | None, Tally]]) -> list[Holding]:
+def _holdings(matches: list[tuple[str | None, RowTally]]) -> list[Holding]:
     result = []
     for key, alike in sorted(grouped(matches, lambda each: (each[0], each[1].key[0], each[1].key[3])).items()):
         counts: Counter[str | None] = Counter()
@@ -136,7 +136,7 @@ def _holdings(matches: list[tuple[str | None, Tally]]) -> list[Holding]:
     return result
 
 
-def _rejects(rejects: list[Tally]) -> list[RejectCount]:
+def _rejects(rejects: list[RowTally]) -> list[RejectCount]:
     result = []
     for reason, alike in grouped(rejects, lambda tally: str(tally.key[0])).items():
         path, _, detail = min(tally.example for tally in alike).partition("\n")
@@ -144,7 +144,7 @@ def _rejects(rejects: list[Tally]) -> list[RejectCount]:
     return sorted(result, key=lambda each: (-each.count, each.reason))
 
 
-def _repairs(matches: list[Tally]) -> list[RepairCount]:
+def _repairs(matches: list[RowTally]) -> list[RepairCount]:
     named = [((str(tally.key[3]), name), tally) for tally in matches for name in (tally.key[5] or "").split()]
     return [
         RepairCount(*key, sum(tally.count for _, tally in alike), min(tally.example for _, tally in alike))

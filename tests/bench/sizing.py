@@ -21,7 +21,7 @@ from tests.bench.rows_etl import simulated
 from tests.runners import InProcess
 
 SOURCES = {
-    "KPL polls": lambda: real("kpl"),
+    "KPL box scores": lambda: real("kpl"),
     "Riot timelines": lambda: real("riot-2017"),
     "OpenDota": lambda: real("opendota"),
     "League tick dumps": lambda: real("ticks-lol"),
@@ -57,7 +57,7 @@ def ingest(name, raw, out):
     driver, lake = time.process_time() - start - runner.seconds, Lake(out)
     catalog = lake.dataset("_catalog").to_table()
     matches, samples = (lake.dataset(table).count_rows() for table in ("matches", "samples"))
-    each = [1e3 * runner.seconds, 1e3 * driver, size(raw) / 1e3, size(out) / 1e3, catalog.nbytes / 1e3]
+    each = [1e3 * runner.seconds, 1e3 * driver, size(raw) / 1e3, size(out) / 1e3]
     each += [pc.sum(catalog["tick_rows"]).as_py(), lake.dataset("frames").count_rows(), samples]
     cells = [f"{value / matches:,.{2 if value < 10 * matches else 0}f}" for value in each]
     return [name, f"{matches:,}", *cells, f"{size(out / 'samples') / samples:,.0f}" if samples else ""]
@@ -81,7 +81,7 @@ if __name__ == "__main__":
     pa.set_cpu_count(1)
     with tempfile.TemporaryDirectory() as scratch:
         etl([simulated("kaiwu", 1)], f"{scratch}/warm", runner=InProcess())
-        print("A match: executor ms, driver ms, raw KB, lake KB, catalog KB, tick rows, frames, samples. A sample: B")
+        print("A match: executor ms, driver ms, raw KB, lake KB, tick rows, frames, samples. A sample: B")
         for name, raw in SOURCES.items():
             with contextlib.suppress(Skip):
                 show(ingest(name, raw(), Path(scratch, name)))

@@ -17,7 +17,10 @@ from kingmaker.pipelines.jobs import read, stages, stamps
 from kingmaker.pipelines.jobs.etl import etl
 from kingmaker.pipelines.lake import catalog, shards, snapshots
 from kingmaker.pipelines.lake.lake import Lake
+from kingmaker.training.engine.loop import fit
+from kingmaker.training.engine.task import make_plan, task_of
 from tests import dumps, kaiwu_logs
+from tests.joint_lakes import request_for, riot_lake
 from tests.reading import committed, contents, plain
 from tests.runners import InProcess
 
@@ -133,8 +136,8 @@ def test_tables_are_the_same_however_small_the_shards_and_in_whatever_order_file
     expected = run(tmp_path / "at_once", raw, tasks=1)
     assert (expected.rows["matches"], expected.rows["rejects"]) == (22, 0)
     monkeypatch.setattr(catalog, "MATCHES_PER_SHARD", 3)
-    for name in ("_LINKS_PER_TASK", "_FAMILIES_PER_TASK"):
-        monkeypatch.setattr(stages, name, 40 if "LINKS" in name else 2)
+    for name, value in {"_LINKS_PER_TASK": 40, "_FAMILIES_PER_TASK": 2, "_HERE_S": 0}.items():
+        monkeypatch.setattr(stages, name, value)
     files = sorted(path for path in raw.rglob("*.*") if path != raw / "a" / "0.json")
     random.Random(0).shuffle(files)
     for night in range(3):
@@ -177,6 +180,19 @@ def test_a_reader_keeps_its_snapshot_and_replaced_files_go_when_it_does(lake, tm
     gc.collect()
     run(lake, tmp_path / "raw")
     assert not list((lake / snapshots.RETIRED).iterdir())
+
+
+def test_a_training_finishes_while_runs_commit_beneath_it(tmp_path):
+    lake, commits = riot_lake(tmp_path, range(12)), []
+    plan = make_plan(request := request_for(lake, steps=30))
+
+    def commit(progress):
+        if len(commits) < 2:
+            commits.append(run(lake, dumps.save_riot(tmp_path / "raw", [0], minutes=20), rebuild=bool(commits)))
+
+    fit(plan, on_progress=commit)
+    task_of("joint").calibrate(plan, request)
+    assert len(commits) == 2 and request.lake.dataset("frames").count_rows() < commits[1].rows["frames"]
 
 
 def test_on_an_object_store_replaced_files_stay_a_week(lake, tmp_path, monkeypatch):
