@@ -23,11 +23,12 @@ def players(timeline: Timeline, model: Rater | None, names: MatchNames) -> Conte
     """None if the match has neither plays nor a box score."""
     match = timeline.match
     found = plays([timeline])[0] if can_value(timeline.model) and len(timeline.chance) > 1 and match.players else []
-    if not found and all(player.kills is None for player in match.players):
+    scored = any(player.kills is not None for player in match.players)
+    if not (found or scored):
         return None
     rows = [row | {"name": names.units[row["unit"]], "reasons": []} for row in players_table([match]).to_pylist()]
     notes = _add_plays(rows, found, timeline, names) if found else []
-    if model and any(player.kills is not None for player in match.players):
+    if model and scored:
         notes += _add_ratings(rows, match, model, names.words)
     rows.sort(key=lambda row: -row.get("added", 0))
     return {
@@ -35,6 +36,7 @@ def players(timeline: Timeline, model: Rater | None, names: MatchNames) -> Conte
             [row | {"place": place} for place, row in enumerate(rows, 1) if row["team"] == side] for side in SIDES
         ],
         "note": " ".join(names.words(f"page.{note}") for note in notes),
+        "scored": scored,
         "valued": bool(found),
         "top": max((row["predicted_rating"] for row in rows if row.get("predicted_rating") is not None), default=None),
         "own_ratings": any(row["rating"] is not None for row in rows),
@@ -43,6 +45,8 @@ def players(timeline: Timeline, model: Rater | None, names: MatchNames) -> Conte
 
 def _add_plays(rows: list[Context], found: list[Play], timeline: Timeline, names: MatchNames) -> list[str]:
     totals = added(found)
+    if timeline.match.events:  # where a log names no victim the team shares the blame, but not the death
+        found = [play for play in found if play.kind != "death" or (play.event and play.event.victim is not None)]
     for row in rows:
         row["added"] = totals.get(row["unit"], 0.0)
         own = [(play.own_points, play.t_s, play.event) for play in found if play.unit == row["unit"] and play.event]
