@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kingmaker.analysis.draft_habits import COUNTED, RELATIONS, Drafted, DraftHabits, softmax
+from kingmaker.analysis.draft_habits import COUNTED, Drafted, DraftHabits, softmax
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.lake.lake import Lake
@@ -93,15 +93,12 @@ class History:
             earlier.append(match)
 
     def _drafted(self, match: Match, earlier: list[Match]) -> Drafted:
-        teams, lost = team_keys(match), None
-        games = np.zeros((len(earlier) + 1, RELATIONS, len(self.heroes)), np.float32)
-        for chosen, game in zip(games[1:], earlier, strict=True):
-            swapped = int(team_keys(game)[0] != teams[0])
-            for each in game.draft:
-                chosen[2 * (each.team ^ swapped) + each.picked, self.rows[each.hero]] = 1
-            lost = None if game.winner is None else 1 - (game.winner ^ swapped)
+        teams, used = team_keys(match), np.zeros((2, len(self.heroes)), np.float32)
+        for game in earlier:
+            for player in game.players:
+                used[int(team_keys(game)[player.team] != teams[0]), self.rows[player.hero]] = 1
         sides, picks, heroes = np.array([(each.team, each.picked, self.rows[each.hero]) for each in match.draft]).T
-        return Drafted(sides, picks, heroes, teams, games.max(0)[1::2], games[-1], lost)
+        return Drafted(sides, picks, heroes, teams, used)
 
 
 def team_keys(match: Match) -> list[str | None]:

@@ -21,8 +21,6 @@ class Drafted(NamedTuple):
     heroes: Array  # [steps]
     teams: Sequence[Hashable]  # None where unknown
     used: Array  # [2, heroes]: what each side has picked earlier in the series
-    previous: Array  # [RELATIONS, heroes]: the series' last game, as this game's blue team saw it
-    lost: int | None = None  # the side that lost that game
 
     @property
     def chosen(self) -> Array:
@@ -35,7 +33,7 @@ class Drafted(NamedTuple):
         return np.where(self.picks, 20 + self.picks.cumsum(), (1 - self.picks).cumsum()).clip(max=31)
 
 
-class Tally:
+class FadingCounts:
     """How often each hero was chosen in each context, against how often it was expected to be."""
 
     def __init__(self, contexts: int, heroes: int, half_life: float, prior: float) -> None:
@@ -56,11 +54,11 @@ class DraftHabits:
     """Give it drafts in the order played: `features` of each, and then `add` it."""
 
     def __init__(self, heroes: int) -> None:
-        self._popular = [Tally(2, heroes, half_life, 0.1) for half_life in (6, 30, 200)]
-        self._slots = [Tally(32, heroes, half_life, 0.5) for half_life in (30, 200)]
-        self._pairs = Tally(2 * RELATIONS * heroes, heroes, 300, 1.0)
-        self._teams: dict[Hashable, list[Tally]] = defaultdict(
-            lambda: [Tally(RELATIONS, heroes, half_life, 0.5) for half_life in (5, 30)]
+        self._popular = [FadingCounts(2, heroes, half_life, 0.1) for half_life in (6, 30, 200)]
+        self._slots = [FadingCounts(32, heroes, half_life, 0.5) for half_life in (30, 200)]
+        self._pairs = FadingCounts(2 * RELATIONS * heroes, heroes, 300, 1.0)
+        self._teams: dict[Hashable, list[FadingCounts]] = defaultdict(
+            lambda: [FadingCounts(RELATIONS, heroes, half_life, 0.5) for half_life in (5, 30)]
         )
         self.games = np.zeros((heroes, 5))  # in each position
         self._chosen = np.ones(heroes)
@@ -95,8 +93,6 @@ class DraftHabits:
         for whose in (sides, 1 - sides):
             found += list(teams[whose].reshape(len(sides), -1, teams.shape[-1]).transpose(1, 0, 2))
             found.append(draft.used[whose])
-        previous = draft.previous[np.arange(RELATIONS)[:, None] ^ 2 * sides]  # [RELATIONS, steps, heroes]
-        found += [*previous, *(previous * (sides == draft.lost)[:, None])]
         return np.stack(found, -1, dtype=np.float32)
 
     def add(self, draft: Drafted, seated: Sequence[tuple[int, int]]) -> None:

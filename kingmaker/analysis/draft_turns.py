@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kingmaker.analysis.draft_forecast import FITTED_ON, History, fitted, team_keys
-from kingmaker.analysis.draft_habits import RELATIONS, Drafted
+from kingmaker.analysis.draft_habits import Drafted
 from kingmaker.api.lake_matches import Team
 
 ORDER_FROM = 30  # drafts: the order changes with the rules
@@ -39,7 +39,7 @@ def next_turns(
     earlier = np.array([np.isin(heroes, own) for own in used], np.float32)
     keys = [team and _key(history, team) for team in teams]
     sides, kinds = np.array(order, int).T
-    choices = history.choices(Drafted(sides, kinds, numbers, keys, earlier, np.zeros((RELATIONS, len(heroes)))))
+    choices = history.choices(Drafted(sides, kinds, numbers, keys, earlier))
     is_open = ~np.isin(heroes, [*picked[0], *picked[1], *banned]) & (earlier[sides] * kinds[:, None] == 0)
     chances = choices._replace(open=is_open).chances(weights)
     steps = sorted({order[step]: step for step in reversed(pending)}.values())

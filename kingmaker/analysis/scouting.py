@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from scipy.special import stdtr, stdtrit
 
 from kingmaker.analysis.plays import added, can_value, plays
-from kingmaker.analysis.timeline import Timeline
+from kingmaker.analysis.timeline import Timeline, chances_before
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.match.model import SIDES, Match, Player
 from kingmaker.pipelines.tables.matches import players_table
@@ -100,9 +100,8 @@ class Scouting:
         found |= {name: Wins.of((game.won, rate) for game in own) for name, own in parts.items()}
         seen = self.model.trained_on | self.model.validated_on
         if not self.model.is_starter and (unseen := [game for game in games if game.match.match_id not in seen]):
-            bare = [replace(game.match, series=[], events=[], logged=(), ticks=None) for game in unseen]
-            pairs = zip(unseen, Timeline.of_each(bare, self.model), strict=True)
-            found["unseen"] = Wins.of((game.won, game.own(timeline.chance[0])) for game, timeline in pairs)
+            chances = zip(unseen, chances_before([game.match for game in unseen], self.model), strict=True)
+            found["unseen"] = Wins.of((game.won, game.own(chance)) for game, chance in chances)
         return found
 
     def phases(self) -> dict[tuple[int, int | None], Average]:

@@ -51,12 +51,6 @@ class Timeline:
         """Blue's."""
         return self.predictions["blue_win_probability"].to_numpy()
 
-    @cached_property
-    def before(self) -> float:
-        """Blue's chance from the heroes and teams alone. Dota's frame at 0:00 knows the play before the horn."""
-        bare = replace(self.match, series=[], events=[], logged=(), ticks=None)
-        return float(self.model.forecast(frames([bare])).logit.sigmoid())
-
     @property
     def started(self) -> bool:
         """Whether any play is known. A followed Kaiwu match keeps its frames, but not its ticks."""
@@ -150,6 +144,12 @@ class Timeline:
         """Percentage points for each unit of contribution, over a step of `chance` and `total`, however small."""
         slope = np.full(np.shape(total), around * (1 - around))
         return 100 * (np.divide(chance, total, out=slope, where=abs(total) > 1e-6) if self.in_log_odds else np.ones(()))
+
+
+def chances_before(matches: Sequence[Match], model: Joint) -> Array:
+    """Blue's, from the heroes and teams alone. Dota's frame at 0:00 already knows the play before the horn."""
+    bare = [replace(match, series=[], events=[], logged=(), ticks=None) for match in matches]
+    return model.forecast(frames(bare)).logit.sigmoid().numpy()
 
 
 def _by_match(table: pa.Table) -> list[pa.Table]:

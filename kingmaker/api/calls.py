@@ -14,9 +14,6 @@ from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.training import KINDS
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from datetime import date
-
     import pyarrow as pa
 
     from kingmaker.analysis.draft import Advice, Heroes
@@ -44,22 +41,6 @@ def read_match(raw: Raw, *, game: str | None = None) -> Match:
     if len(matches) > 1:
         raise KingmakerError(f"one match is needed, but there are {len(matches):,}; read_matches gives them all")
     return matches[0]
-
-
-def read_lake(
-    data: str | os.PathLike[str],
-    *,
-    game: str | None = None,
-    match: str | Sequence[str] = (),
-    team: str | None = None,
-    since: date | None = None,
-    until: date | None = None,
-    last: int | None = None,
-) -> list[Match]:
-    """A lake's matches, oldest first, chosen by id, team or date. No raw file is needed."""
-    from kingmaker.api.lake_matches import lake_matches
-
-    return lake_matches(data, game, [match] if isinstance(match, str) else match, team, since, until, last)[0]
 
 
 @overload

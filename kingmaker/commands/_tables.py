@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from kingmaker.config import Config
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.ingest.timelines.config import TableConfig
+from kingmaker.report import LANGUAGES, language_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -41,6 +42,10 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help=".csv, .jsonl, .parquet or .xlsx; default: CSV, printed"
     )
+
+
+def add_language_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--language", "--lang", type=language_of, choices=LANGUAGES, default="en")
 
 
 def add_game_argument(parser: argparse.ArgumentParser) -> None:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from kingmaker.commands._tables import add_language_argument
 from kingmaker.config import Config
 from kingmaker.pipelines.base.errors import KingmakerError
-from kingmaker.report import LANGUAGES, language_of
 
 if TYPE_CHECKING:
     from kingmaker.analysis.draft import Advice
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mode", default="5v5", help="1v1, 3v3 or 5v5 (%(default)s)")
     parser.add_argument("--model", metavar="URI", help="an MLflow URI or a folder; default: the game's champion")
     parser.add_argument("--top", type=int, default=5, metavar="N", help="heroes to show in each list (%(default)s)")
-    parser.add_argument("--language", "--lang", type=language_of, choices=LANGUAGES, default="en")
+    add_language_argument(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 

@@ -7,15 +7,14 @@ each hero's scenes and the policy's intents. Several matches get an index.
 import argparse
 from pathlib import Path
 
-from kingmaker.commands._tables import add_match_arguments, matches_given
+from kingmaker.commands._tables import add_language_argument, add_match_arguments, matches_given
 from kingmaker.config import Config
-from kingmaker.report import LANGUAGES, language_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_match_arguments(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.html")
-    parser.add_argument("--language", "--lang", type=language_of, choices=LANGUAGES, default="en")
+    add_language_argument(parser)
     parser.add_argument("--model", metavar="URI", help="the joint model; default: each game's champion")
     parser.add_argument("--rating-model", metavar="URI", help="default: the champion, or for hok `published`")
     parser.add_argument("--policy-model", metavar="URI", help="default: the champion, if there is one")

@@ -3,9 +3,8 @@
 import argparse
 from pathlib import Path
 
-from kingmaker.commands._tables import add_date_arguments
+from kingmaker.commands._tables import add_date_arguments, add_language_argument
 from kingmaker.config import Config
-from kingmaker.report import LANGUAGES, language_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--game", help="needed when teams of this name play several")
     parser.add_argument("--last", type=int, default=100, metavar="N", help="its latest matches (%(default)s)")
     add_date_arguments(parser)
-    parser.add_argument("--language", "--lang", type=language_of, choices=LANGUAGES, default="en")
+    add_language_argument(parser)
     parser.add_argument("--model", metavar="URI", help="the joint model; default: the champion, or else the starter")
 
 

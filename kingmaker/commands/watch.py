@@ -7,16 +7,15 @@ loopback, and its `/overlay` is transparent, for a broadcast.
 import argparse
 from pathlib import Path
 
-from kingmaker.commands._tables import add_game_argument, tables_of
+from kingmaker.commands._tables import add_game_argument, add_language_argument, tables_of
 from kingmaker.config import Config
-from kingmaker.report import LANGUAGES, language_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, folder or glob; it need not exist yet")
     parser.add_argument("--model", metavar="URI", help="an MLflow URI or a folder; default: the game's champion")
     parser.add_argument("--port", type=int, default=8765, help="of the page; 0 for any free one (%(default)s)")
-    parser.add_argument("--language", "--lang", type=language_of, choices=LANGUAGES, default="en")
+    add_language_argument(parser)
     parser.add_argument("--json", action="store_true", help="print `predict`'s rows, as JSON Lines")
     parser.add_argument("--out", type=Path, metavar="FILE", help="keep a .csv, .jsonl or .parquet file up to date")
     ending = parser.add_mutually_exclusive_group()

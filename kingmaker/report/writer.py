@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from kingmaker.analysis.timeline import Timeline
+from kingmaker.analysis.timeline import Timeline, chances_before
 from kingmaker.api.inputs import Given, Raw, matches_in, model_for
 from kingmaker.api.output import Output
 from kingmaker.pipelines.base.progress import bar
@@ -81,7 +81,7 @@ class Reporter:
             timeline, names = Timeline.of(match, joint), MatchNames(match, self._words, self._hero_list)
             yield overview(timeline, names) | {
                 "anchor": f"match-{match.game}-{quote(match.match_id, errors='replace')}",
-                "before": timeline.before,
+                "before": chances_before([match], joint)[0],
                 "draft": draft.of(timeline, names),
                 "players": players(timeline, rater, names),
                 "play": play(match, policy, names),

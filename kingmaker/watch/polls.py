@@ -18,7 +18,6 @@ from kingmaker.pipelines.tables.frames.grid import FRAME_MS
 Kept = dict[Hashable, tuple[str, Record]]
 
 CALLED_OFF = ("remake", "aborted")
-_DRAFT = "draft"
 
 
 class Polls:
@@ -40,14 +39,10 @@ class Polls:
             elif opening or match.source != riot.NAME:
                 self._unowned[path], self._changed[""] = record, None
             return
-        kept, is_table = self._kept.setdefault(match.match_id, {}), match.source == timelines.NAME
-        drafting = match.source == kpl.NAME and not (match.series or match.finished)
-        alike = kept.setdefault(path if is_table else _DRAFT if drafting else _likeness(record), {})
-        # A table is read again whole, and a hero may be swapped in the draft: the newest reading stands.
-        if is_table or (drafting and all(len(each.match.draft) <= len(match.draft) for _, each in alike.values())):
+        is_table = match.source == timelines.NAME
+        alike = self._kept.setdefault(match.match_id, {}).setdefault(path if is_table else _likeness(record), {})
+        if is_table:  # it is read again whole, so its newest reading replaces the one before
             alike.clear()
-        elif drafting:
-            return
         content = digest(encode(record))
         if content in alike:
             return
@@ -75,10 +70,7 @@ class Polls:
         return matches + unpaired, [reject for reject in rejects if reject.reason != "duplicate"]
 
     def _records(self, name: str) -> list[tuple[str, Record]]:
-        """Draft polls count only until the game's own come."""
-        kept = self._kept[name]
-        records = [each for key, alike in kept.items() if key != _DRAFT for each in alike.values()]
-        return records + [*kept.get(_DRAFT, {}).values()] * all(each.match.source != kpl.NAME for _, each in records)
+        return [each for alike in self._kept[name].values() for each in alike.values()]
 
     def _paired(self) -> tuple[list[Match], list[Reject]]:
         """Gives each timeline to its match, of those that have none yet. Returns any other match that they complete."""

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 import kingmaker
 from kingmaker.analysis.plays import added, plays
 from kingmaker.analysis.timeline import Timeline
+from kingmaker.api.lake_matches import lake_matches
 from kingmaker.cli import main
 from kingmaker.pipelines.match.model import Event
 from tests import dumps
@@ -97,7 +98,7 @@ def test_a_lakes_matches_give_what_their_files_do(mixed_lake, model_folder, tmp_
             outputs.append(capsys.readouterr().out)
         assert len(set(outputs)) == 1
     assert main(["report", "--data", mixed_lake, "--match", "NA1_5", "--out", str(tmp_path / "a.html"), *model]) == 0
-    assert len(kingmaker.read_lake(mixed_lake, game="lol", until=date(2023, 11, 16))) == 3
+    assert len(lake_matches(mixed_lake, "lol", until=date(2023, 11, 16))[0]) == 3
 
 
 CHOICES = (["--last", "2"], ["--match", "NA1_39", "NA1_38"], ["--since", "2023-12-22"])

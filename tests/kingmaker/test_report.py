@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import kingmaker
-from kingmaker.analysis.timeline import Timeline
+from kingmaker.analysis.timeline import Timeline, chances_before
 from kingmaker.cli import main
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.match.model import Event
@@ -198,7 +198,7 @@ def test_play_before_the_horn_is_not_before_the_game(tmp_path):
     match = kingmaker.read_match(dumps.save(tmp_path / "dota.json", dumps.opendota()))
     match.series[0].values["gold"][0, :5] = 200
     timeline = Timeline.of(match, kingmaker.load_model("joint", "starter", game="dota2"))
-    assert (timeline.chance[0] > 0.6, timeline.before) == (True, 0.5)
+    assert (timeline.chance[0] > 0.6, chances_before([match], timeline.model)[0]) == (True, 0.5)
 
 
 def test_a_reason_gives_its_figures_and_never_contradicts_its_row(visit, tmp_path):

@@ -6,6 +6,7 @@ from scipy import stats
 
 import kingmaker
 from kingmaker.analysis.scouting import Average, Scouting, Wins
+from kingmaker.api.lake_matches import lake_matches
 from kingmaker.cli import main
 from tests import leagues
 
@@ -21,7 +22,7 @@ def test_the_tests_are_the_usual_ones():
 
 
 def test_phases_add_up_to_the_results_and_what_the_model_learnt_of_them_is_hidden(mixed_lake, model_folder):
-    matches, model = kingmaker.read_lake(mixed_lake, game="lol"), kingmaker.load_model("joint", model_folder("lol"))
+    matches, model = lake_matches(mixed_lake, game="lol")[0], kingmaker.load_model("joint", model_folder("lol"))
     sides = [match.winner for match in matches]
     scouting = Scouting(matches, sides, model)
     starts = np.array([game.own(timeline.chance[0]) for game, timeline in scouting.timed])
@@ -34,17 +35,17 @@ def test_phases_add_up_to_the_results_and_what_the_model_learnt_of_them_is_hidde
 
 @pytest.mark.parametrize(("language", "width"), [("en", 1280), ("zh", 360)])
 def test_the_page_of_a_renamed_team_from_box_scores(language, width, league_lake, visit, tmp_path):
-    out, games = tmp_path / "scout.html", len(kingmaker.read_lake(league_lake, team="1"))
+    out, games = tmp_path / "scout.html", len(lake_matches(league_lake, team="1")[0])
     assert main(["scout", "狼队", "--data", league_lake, "--out", str(out), "--language", language]) == 0
     page = visit(out.as_uri(), width)
-    assert page.inner_text("h1") == "重庆狼队" and games == len(kingmaker.read_lake(league_lake, team="qg")) > 30
+    assert page.inner_text("h1") == "重庆狼队" and games == len(lake_matches(league_lake, team="qg")[0]) > 30
     assert page.inner_text(".findings b") == {"en": f"{games}–0", "zh": f"{games}胜0负"}[language]
     assert page.locator(".pair > section:visible").count() == 2  # form and gold: there is no timeline
     assert page.locator(".pools h3").count() == 8 and "Team <b>A" in page.inner_text(".matches")
     assert page.evaluate("document.documentElement.scrollWidth") == width
     assert page.locator(".matches a").count() == 10
     page.click(".matches a")
-    assert kingmaker.read_lake(league_lake, team="1", last=1)[0].match_id in page.inner_text("article:visible .eyebrow")
+    assert lake_matches(league_lake, team="1", last=1)[0][0].match_id in page.inner_text("article:visible .eyebrow")
 
 
 def test_a_few_games_give_no_finding_and_training_games_are_marked(mixed_lake, model_folder, visit, tmp_path):
@@ -54,7 +55,7 @@ def test_a_few_games_give_no_finding_and_training_games_are_marked(mixed_lake, m
     page = visit(out.as_uri())
     assert page.inner_text(".findings").startswith("Nothing")
     trained = kingmaker.load_model("joint", model_folder("hok")).trained_on
-    games = kingmaker.read_lake(mixed_lake, team="战队1", last=6)
+    games = lake_matches(mixed_lake, team="战队1", last=6)[0]
     assert page.locator(".seen").count() == sum(match.match_id in trained for match in games) > 0
 
 
