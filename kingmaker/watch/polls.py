@@ -101,7 +101,7 @@ def _opening(match: Match) -> bytes:
     """The heroes' state after a minute, which no two games share."""
     for each in match.series[:1] if match.source == riot.NAME else ():
         for row in np.flatnonzero(each.t_ms >= 60_000)[:1]:
-            return b"".join(values[row].tobytes() for values in (each.t_ms, *each.values.values()))
+            return each.t_ms[row].tobytes() + b"".join(each.values[name][row].tobytes() for name in ("gold", "x", "y"))
     return b""
 
 
