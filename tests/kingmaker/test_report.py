@@ -20,7 +20,7 @@ from kingmaker.report.words import MatchNames, Words
 from kingmaker.training.joint.features import GROUPS
 from kingmaker.training.rating.formula import Explanation
 from kingmaker.training.rating.model import Rating, RatingSpec
-from tests import dumps, ratings
+from tests import dumps, joint_lakes, ratings
 
 pytestmark = pytest.mark.usefixtures("no_registry")
 
@@ -228,6 +228,19 @@ def test_a_table_of_leads_with_a_gap_from_the_starter(visit, tmp_path):
     assert "3:00 – 8:00" in text and "spans a gap" in text
     assert page.locator(".curve .gap").count() == 2
     assert ("No new data for 3:00" in tip_at(page, 360), "No new" in tip_at(page, 90)) == (True, False)
+
+
+def test_a_users_own_column_is_a_group(tmp_path):
+    rows = [
+        f"hok,{game},{minute},{50 * minute},{minute * (1 - game % 2 * 2)},{('blue', 'red')[game % 2]}"
+        for game in range(20)
+        for minute in range(8)
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(["game,match_id,minute,gold_lead,deep_vision_lead,winner", *rows]))
+    model = joint_lakes.trained(joint_lakes.request_for(joint_lakes.lake_of(tmp_path / "a.csv", tmp_path / "lake"), 20))
+    kingmaker.write_report(kingmaker.read_matches(tmp_path / "a.csv")[0], tmp_path / "a.html", joint=model)
+    html = (tmp_path / "a.html").read_text("utf-8")
+    assert "<h3>deep vision</h3>" in html and "deep vision +" in html and "not trained on" not in html
 
 
 def test_tables_of_gold_leads_alone_get_an_index(tmp_path):
