@@ -23,7 +23,7 @@ def reconciled(match: Match) -> Match:
     match = replace(match)
     if match.ending:
         _settle_winner(match, match.ending.winner)
-    if match.finished and match.depth != "line_up":
+    if match.finished:
         _settle_length(match)
     if match.finished and match.recorded_ms is None and match.logged:
         _settle_counts(match)
@@ -67,7 +67,8 @@ def _settle_length(match: Match) -> None:
     if stated is None:
         match.duration_ms = logged
     elif logged is None:
-        if (last := max(map(_TIME, match.events), default=0)) > stated + SILENCE_MS:
+        last = max([*map(_TIME, match.events), int(match.ticks["t_ms"][-1]) if match.ticks else 0])
+        if last > stated + SILENCE_MS:
             match.duration_ms = last
     elif logged < stated - _ROUNDING_MS or (logged > stated + _AFTERMATH_MS and 2 * _last_ms(match) > stated + logged):
         match.duration_ms = logged
@@ -104,7 +105,7 @@ def _settle_counts(match: Match) -> None:
                 lacking.add(name)
             else:
                 match.repairs = (*match.repairs, name)
-    if lacking and match.series and not match.ending and _last_ms(match) < (match.duration_ms or 0) - SILENCE_MS:
+    if match.series and not match.ending and _last_ms(match) < (match.duration_ms or 0) - SILENCE_MS:
         match.recorded_ms, match.repairs = _last_ms(match), (*match.repairs, "short_log")
     elif lacking:
         match.repairs += tuple(f"{name}_log" for name in lacking)

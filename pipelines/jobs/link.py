@@ -17,6 +17,8 @@ from kingmaker.pipelines.lake.manifest import TableFile
 from kingmaker.pipelines.lake.shards import Staging
 from kingmaker.pipelines.match.model import Array
 
+_NEVER = -(2**31)  # the revision of a record that its file never held
+
 
 def find(
     lake: str, shards: Sequence[Shard], new: Collection[str], wanted: Array, part: int, parts: int
@@ -112,6 +114,7 @@ class _Merger:
         fresh = [entry for entry in fresh if not self._is_confirmed(at_path.get((entry.path, entry.digest)), entry)]
         alike = grouped(self._old.values(), lambda entry: entry.digest)
         versions = grouped(self._old.values(), lambda entry: (entry.path, entry.key))
+        namesakes = grouped(self._old.values(), _namesake)
         added = []
         for entry in fresh:
             same = [each for each in alike.get(entry.digest, ()) if each.path != entry.path]
@@ -122,6 +125,11 @@ class _Merger:
                 self._spoil(entry)
                 self.altered.add(id(entry))
                 entry.pack, entry.offset, entry.length = stored.pack, stored.offset, stored.length
+            for each in namesakes.pop(_namesake(entry), ()) if entry.key else ():
+                if each.reader != entry.reader and not self._exists(each.file):
+                    # Likely moved since other readers read it. It is kept, but as no file that could be a duplicate.
+                    each.file, each.path, each.revision = entry.file, entry.path, _NEVER
+                    self.altered.add(id(each))
             added.append(entry)
         return [entry for entry in self._old.values() if not self._is_superseded(entry)] + added
 
@@ -163,6 +171,10 @@ class _Merger:
     def _spoil(self, entry: CatalogEntry) -> None:
         if entry.pack:
             self.spoilt.add(entry.pack)
+
+
+def _namesake(entry: CatalogEntry) -> tuple[str | None, ...]:
+    return entry.key, entry.part, entry.path.rpartition("/")[2]
 
 
 def _exists(location: str) -> bool:

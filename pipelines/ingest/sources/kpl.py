@@ -23,6 +23,7 @@ _ROLES = {2: "middle", 4: "roam", 5: "jungle", 6: "clash", 7: "farm"}
 class _Camp(Message):
     team_id: str | int | None = None
     team_name: str | None = None
+    is_win: bool | None = None
     gold: Number | None = None
     kills: Number | None = msgspec.field(default=None, name="kill_num")
     towers: Number | None = msgspec.field(default=None, name="push_tower_num")
@@ -79,7 +80,7 @@ class _Document(_Battle):
 
 
 _DECODER = msgspec.json.Decoder(_Document, strict=False)
-_TOTALS = _Camp.__struct_fields__[2:]
+_TOTALS = _Camp.__struct_fields__[3:]
 
 
 def read(document: bytes, path: str) -> Record:
@@ -122,6 +123,8 @@ def read(document: bytes, path: str) -> Record:
     totals = {name: [getattr(camp, name) for camp in camps] for name in _TOTALS}
     if match.winner is not None and camps[match.winner].towers == 0:  # no crystal falls behind its towers
         totals["towers"], match.repairs = [None, None], ("towers_unrecorded",)
+    if match.winner is not None and camps[1 - match.winner].is_win:
+        match.repairs += ("winner",)
     if finished:
         match.totals = {name: (int(blue), int(red)) for name, (blue, red) in totals.items() if None not in (blue, red)}
         if not any(totals["gold"]):

@@ -75,6 +75,7 @@ class _Participant(_Stats, kw_only=True):
     championId: int = 0
     championName: str | None = None
     teamPosition: str | None = None
+    timePlayed: Int | None = None
     spell1Id: int | None = None
     spell2Id: int | None = None
     highestAchievedSeasonTier: str | None = None
@@ -240,8 +241,8 @@ def join(parts: list[Match]) -> Match:
             event = replace(event, team=teams[event.killer])
         events.append(event)
     (states,) = timeline.series
-    end_ms, recorded_ms = header.duration_ms or 0, timeline.duration_ms or 0
-    match = replace(header, events=events, series=[states], logged=_LOGGED, ending=timeline.ending)
+    end_ms, recorded_ms = header.ending.t_ms if header.ending else header.duration_ms or 0, timeline.duration_ms or 0
+    match = replace(header, events=events, series=[states], logged=_LOGGED, ending=timeline.ending or header.ending)
     if "dragon" in header.totals:  # which counts the elders too
         elders = [event.team for event in events if event.name == "elder"]
         blue, red = header.totals["dragon"]
@@ -271,6 +272,12 @@ def _header(info: _Info, metadata: _Metadata, name: str, v5: bool) -> Record:
     match.winner = winners[0] if len(winners) == 1 else None
     match.finished = bool(winners) or info.gameEndTimestamp is not None
     match.duration_ms = (info.gameDuration or 0) * (1 if v5 and info.gameEndTimestamp is None else 1000)
+    if (
+        match.finished
+        and info.gameEndTimestamp is None
+        and (played := max(p.timePlayed or 0 for p in info.participants))
+    ):
+        match.ending = LoggedEnd(1000 * played, None)  # before patch 11.20 the duration includes pauses
     match.started_at = unix_seconds(info.gameStartTimestamp or info.gameCreation)
     match.patch = ".".join((info.gameVersion or "").split(".")[:2]) or None
     match.players = [_player(each) for each in sorted(info.participants, key=lambda each: each.participantId)]

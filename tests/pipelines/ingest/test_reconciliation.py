@@ -55,6 +55,14 @@ def test_a_wrong_length_gives_way_to_the_log_s(stated_s, has_end):
     assert (row["duration_s"], row["repairs"]) == (pytest.approx(740, abs=0 if has_end else 20), ["length"])
 
 
+def test_a_pause_is_no_play_also_without_the_timeline():
+    match, _ = dumps.riot(1)
+    del match["info"]["gameEndTimestamp"]
+    match["info"]["gameDuration"] = 1_000_000
+    match["info"]["participants"][3]["timePlayed"] = 738
+    assert (row_of(match)["duration_s"], row_of(match)["repairs"]) == (738, ["length"])
+
+
 def test_an_ancient_cannot_fall_after_a_length_that_the_rest_of_the_log_bears_out():
     document = dumps.opendota()
     document["objectives"][-1]["time"] = 5000

@@ -106,7 +106,9 @@ def test_changed_readers_read_the_given_files_again_and_count_the_rest(lake, tmp
     summary = run(lake, tmp_path / "kept")
     assert "2 matches could not be refreshed" in str(summary)
     assert (column(lake, "role", "players"), summary.rows["rejects"]) == (["roam"] * 30 + ["wrong"] * 20, 0)
-    assert "refreshed" not in str(run(lake, tmp_path / "kept", tmp_path / "deleted"))
+    summary = run(lake, (tmp_path / "deleted").rename(tmp_path / "found"))
+    assert ("refreshed" in str(summary), summary.rows["rejects"]) == (False, 0)
+    assert column(lake, "role", "players") == ["roam"] * 50
 
 
 def test_a_table_is_read_again_under_other_settings(lake, tmp_path):

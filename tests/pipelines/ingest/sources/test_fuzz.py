@@ -70,7 +70,7 @@ def check(raw, lake):
         for column in plain(lake, table).columns:
             assert not pa.types.is_floating(column.type) or pc.all(pc.is_finite(column), min_count=0).as_py()
     catalog = Lake(lake).dataset("_catalog").to_table().to_pylist()
-    assert {row["file"] for row in catalog if row["shard"] or row["reason"]} == {str(path) for path in raw.iterdir()}
+    assert {row["file"] for row in catalog if row["checksum"] or row["reason"]} == {str(path) for path in raw.iterdir()}
     assert len(plain(lake, "matches")) > 10
 
 
