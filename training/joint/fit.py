@@ -36,7 +36,8 @@ SCHEDULES = {
         validations=5,
         precision="float32",
     ),
-    "paper": Schedule(epochs=8, min_steps=100, max_steps=20_000, clip=1.0, validations=24, precision="float32"),
+    # Past its first epoch it memorises line-ups, and its validation loss only rises.
+    "paper": Schedule(epochs=1, min_steps=100, max_steps=20_000, clip=1.0, validation_rows=16_384, precision="float32"),
 }
 
 
