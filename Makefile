@@ -67,7 +67,7 @@ bench: install ## Time Kingmaker beside its baselines
 	@$(BIN)/python -m tests.bench $(ARGS)
 
 starter: install ## Fit the built-in joint model on the League and Dota 2 matches of the lake DATA
-	@$(BIN)/python -m kingmaker.training.joint.make_starter "$(DATA)"
+	@$(BIN)/python -m infra.starter "$(DATA)"
 
 sizing: install ## Measure the costs in docs/sizing.md
 	@$(BIN)/python -m tests.bench.sizing

@@ -28,18 +28,3 @@ def weights() -> tuple[Tensor, Tensor]:
             for anchor, pair in regression.items():
                 implied[known, :, ANCHORS.index(anchor), place] = torch.tensor(pair)
     return torch.tensor([stored["weights"][signal] for signal in SIGNALS]).T, implied.flatten(1, 2)
-
-
-def described(centre: Tensor, implied: Tensor) -> dict[str, object]:
-    """The inverse of `weights`."""
-    pairs = implied.double().unflatten(1, (2, -1)).permute(3, 0, 2, 1).round(decimals=4).tolist()
-    regressions = {
-        signal: [
-            {anchor: pair for bit, (anchor, pair) in enumerate(zip(ANCHORS, own, strict=True)) if known >> bit & 1}
-            for known, own in enumerate(pairs[place])
-            if known and not known >> ANCHORS.index(signal) & 1
-        ]
-        for place, signal in enumerate(SIGNALS)
-    }
-    levels = dict(zip(SIGNALS, centre.double().T.round(decimals=4).tolist(), strict=True))
-    return {"weights": levels, "implied": regressions}

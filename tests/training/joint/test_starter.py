@@ -8,6 +8,7 @@ import pytest
 from scipy.special import expit
 
 import kingmaker
+from infra.starter import described
 from kingmaker.cli import main
 from kingmaker.pipelines.tables.frames import frames, frames_at
 from kingmaker.training.joint import serving, starter
@@ -72,7 +73,7 @@ def test_any_lead_alone_is_enough_and_gold_overrules_it(lead):
 def test_its_file_is_what_it_would_write():
     model = kingmaker.load_model("joint", "starter")
     stored = json.loads(starter.resources.files(starter.__package__).joinpath(starter.FILE).read_text())
-    assert starter.described(model.network.centre, model.network.implied) == stored
+    assert described(model.network.centre, model.network.implied) == stored
 
 
 def test_a_model_trained_on_totals_understands_a_bare_lead(league):

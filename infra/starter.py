@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from kingmaker.pipelines.base.progress import text_table
 from kingmaker.pipelines.lake.selection import Selection
@@ -19,7 +20,7 @@ from kingmaker.training.joint import baselines, starter
 from kingmaker.training.joint.additive import Additive
 from kingmaker.training.joint.config import JointConfig
 from kingmaker.training.joint.data import Examples, Frames
-from kingmaker.training.joint.features import GameState, read_signals
+from kingmaker.training.joint.features import ANCHORS, GameState, read_signals
 from kingmaker.training.joint.fit import SCHEDULES
 from kingmaker.training.joint.frame_arrays import FrameArrays
 from kingmaker.training.joint.metrics import log_losses, scored
@@ -60,15 +61,35 @@ def _timelines(request: Request, *splits: str) -> Frames:
     return frames.only(frames.with_timeline.intersection(frames.match_ids))
 
 
+def described(centre: Tensor, implied: Tensor) -> dict[str, object]:
+    """The inverse of `starter.weights`."""
+    pairs = implied.double().unflatten(1, (2, -1)).permute(3, 0, 2, 1).round(decimals=4).tolist()
+    regressions = {
+        signal: [
+            {anchor: pair for bit, (anchor, pair) in enumerate(zip(ANCHORS, own, strict=True)) if known >> bit & 1}
+            for known, own in enumerate(pairs[place])
+            if known and not known >> ANCHORS.index(signal) & 1
+        ]
+        for place, signal in enumerate(starter.SIGNALS)
+    }
+    levels = dict(zip(starter.SIGNALS, centre.double().T.round(decimals=4).tolist(), strict=True))
+    return {"weights": levels, "implied": regressions}
+
+
 def main(lake: str) -> None:
     requests = [
         Request(kind="joint", data=lake, settings=JointConfig(), selection=Selection(game, "5v5")) for game in GAMES
     ]
     network, rows = fitted(requests, GAMES[0]).network, []
     assert isinstance(network, Additive)
-    described = starter.described(network.centre + network.trends.data * network.spreads, network.implied)
-    text = json.dumps(described).replace("{", "\n  {").replace(', "implied', ',\n "implied').strip()
-    Path(__file__).with_name(starter.FILE).write_text(text + "\n", encoding="utf-8")
+    weights = network.centre + network.trends.data * network.spreads
+    text = (
+        json.dumps(described(weights, network.implied))
+        .replace("{", "\n  {")
+        .replace(', "implied', ',\n "implied')
+        .strip()
+    )
+    Path(starter.__file__).with_name(starter.FILE).write_text(text + "\n", encoding="utf-8")
     for request in requests:
         held_out = _timelines(request, "validation", "test")
         result = scored(fitted([each for each in requests if each is not request], request.game), held_out)
