@@ -36,7 +36,7 @@ SCHEDULES = {
         validations=5,
         precision="float32",
     ),
-    # Past its first epoch it memorises line-ups, and its validation loss only rises.
+    # Within its first epoch it starts to memorise line-ups.
     "paper": Schedule(epochs=1, min_steps=100, max_steps=20_000, clip=1.0, validation_rows=16_384, precision="float32"),
 }
 

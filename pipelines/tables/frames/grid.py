@@ -9,15 +9,20 @@ from kingmaker.pipelines.match.model import Array, Match
 from kingmaker.pipelines.tables import schemas
 
 FRAME_MS = 30_000
+# Riot's stamps drift past the minute by up to 1.4 s.
+ALLOWANCE_MS = 2000
 
 
 def frame_count(match: Match) -> int:
     """Every time before the end; of a match still running, every time reached."""
     if match.depth == "line_up":
         return 1
-    if match.recorded_ms is not None:
-        return max(match.recorded_ms, 0) // FRAME_MS + 1
-    return max((match.duration_ms or 0) - match.finished, 0) // FRAME_MS + 1
+    if match.finished and match.recorded_ms is None:
+        return max((match.duration_ms or 0) - 1, 0) // FRAME_MS + 1
+    reached = max((match.duration_ms or 0) if match.recorded_ms is None else match.recorded_ms, 0) // FRAME_MS
+    # A lone poll would otherwise lie after every frame, and count for nothing.
+    first_ms = min((int(each.t_ms[0]) for each in match.series if len(each.t_ms)), default=0)
+    return reached + 1 + (not match.finished and not match.events and first_ms > reached * FRAME_MS + ALLOWANCE_MS)
 
 
 class Grid:

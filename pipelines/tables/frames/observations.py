@@ -6,10 +6,8 @@ import numpy as np
 
 from kingmaker.pipelines.match import ticks
 from kingmaker.pipelines.match.model import HERO_FIELDS, Array, Match, Series
-from kingmaker.pipelines.tables.frames.grid import FRAME_MS, Grid, fill
+from kingmaker.pipelines.tables.frames.grid import ALLOWANCE_MS, FRAME_MS, Grid, fill
 
-# Riot's stamps drift past the minute by up to 1.4 s.
-ALLOWANCE_MS = 2000
 _AGES = {"gold": "gold_age_s", "gold_lead": "gold_age_s", "x": "position_age_s"}
 _UNPLACED = tuple(name for name in HERO_FIELDS if name not in ("x", "y"))
 _IN_ORDER = list(range(10))

@@ -70,6 +70,10 @@ def test_any_lead_alone_is_enough_and_gold_overrules_it(lead):
     assert last_chance(gold_lead=0, **lead) == 0.5
 
 
+def test_a_lone_observation_between_two_frames_counts():
+    assert last_chance(t_s=767, gold_lead=4297) > 0.8
+
+
 def test_its_file_is_what_it_would_write():
     model = kingmaker.load_model("joint", "starter")
     stored = json.loads(starter.resources.files(starter.__package__).joinpath(starter.FILE).read_text())
