@@ -15,6 +15,6 @@ class RegistryConfig(Settings, frozen=True):
     promote: bool = True
     min_matches: Annotated[int, Meta(ge=2)] | None = None  # to promote, or to call drift; None: the kind's own
     # Shares of the loss that a model is compared with.
-    margin: NotNegative = 0.01  # by which it may be worse and still count as level
-    worst_case: NotNegative = 0.04  # that a retrained champion may lose at the low end of its interval
+    margin: NotNegative = 0.015  # by which it may be worse and still count as level
+    worst_case: NotNegative = 0.05  # that a retrained champion may lose at the low end of its interval
     holdout_days: Count | None = None

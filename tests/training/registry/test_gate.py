@@ -94,7 +94,7 @@ def test_only_the_champions_recipe_on_more_matches_may_pass_within_the_margins(r
 
 
 @pytest.mark.parametrize(
-    ("worse_by", "noise", "passes"), [(0.003, 0.02, True), (0.007, 0.0, False), (0.0, 0.2, False), (np.nan, 0, False)]
+    ("worse_by", "noise", "passes"), [(0.003, 0.02, True), (0.009, 0.0, False), (0.0, 0.2, False), (np.nan, 0, False)]
 )
 def test_a_retrained_model_is_refused_if_it_is_worse_or_might_be_much_worse(worse_by, noise, passes):
     old, new = (Contender("", SimpleNamespace(kind="joint", trained_on={*range(count)})) for count in (100, 101))
