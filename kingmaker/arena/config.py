@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from kingmaker.pipelines.base.settings import Settings
 
-# Each scripted player's skill is drawn evenly from its level's range.
-SKILL_RANGES = {"novice": (0.0, 0.3), "mixed": (0.0, 1.0), "expert": (0.9, 1.0)}
+# Each scripted player's skill is drawn evenly from its level's range. `rush` groups up from the start.
+SKILL_RANGES = {"novice": (0.0, 0.3), "mixed": (0.0, 1.0), "expert": (0.9, 1.0), "rush": (0.9, 1.0)}
 
 PLAY_SEED = 1_000_000_000  # far past the seeds of any simulated training data
 
@@ -29,5 +29,4 @@ class ArenaConfig(Settings, frozen=True):
     players: Literal["novice", "mixed", "expert"] = "mixed"  # of `simulate`
     batch: Count = 400  # matches that `play` runs side by side
     temperature: Annotated[float, Meta(ge=0, le=100)] = 0.0  # 0: a policy takes its likeliest action; 1: it samples
-    corrected: bool = False  # whether it undoes the rebalancing of its training samples
     demo: DemoConfig = DemoConfig()

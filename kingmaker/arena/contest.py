@@ -22,7 +22,7 @@ from kingmaker.pipelines.match.model import BLUE, RED, SIDES, Array
 from kingmaker.pipelines.match.ticks import TOWER
 from kingmaker.training.policy.agent import Agent
 from kingmaker.training.policy.model import Policy
-from kingmaker.training.registry.loading import load_model
+from kingmaker.training.registry.loading import CHAMPION, load_model
 
 TYPICAL_MS = 780_000
 SAVING_BATCH = 20  # matches held whole in memory at once
@@ -35,13 +35,14 @@ class Contestant:
 
     @classmethod
     def named(cls, name: str | None) -> "Contestant":
-        """A level, a model's URI or folder, or None for the arena's champion policy."""
+        """A level, a model's URI or folder, or `champion` or None for the arena's champion policy."""
         if name in SKILL_RANGES:
             return cls(name)
+        name = None if name == CHAMPION else name
         if name is not None and name.isalpha() and not Path(name).exists():
             raise KingmakerError(f"{name!r} is neither a model nor a level of play ({', '.join(SKILL_RANGES)})")
         policy = cast(Policy, load_model("policy", name, GAME.name))
-        return cls(name or "champion", policy)
+        return cls(name or CHAMPION, policy)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,6 @@ class Score:
 
     def figures(self) -> dict[str, Any]:
         won, units, players = self.finals["winner"] == self.sides, self.finals["units"], self.finals["players"]
-        interval = binomtest(int(won.sum()), len(won)).proportion_ci(0.95, "exact")
         fallen = (units["kind"] == TOWER) & (units["hp"] <= 0)
         by_side = {name: players[name].reshape(-1, 2, TEAM_SIZE).sum(2, dtype=float) for name in ("kills", "gold")}
         by_side["towers"] = np.stack([(fallen & (units["team"] == loser)).sum(1) for loser in (RED, BLUE)], 1)
@@ -70,7 +70,7 @@ class Score:
             "wins": int(won.sum()),
             "draws": int((self.finals["winner"] == NOBODY).sum()),
             "win_rate": float(won.mean()),
-            "interval": [float(interval.low), float(interval.high)],
+            "interval": exact_interval(int(won.sum()), len(won)),
             "sides": {
                 name: {"matches": int((self.sides == side).sum()), "wins": int(won[self.sides == side].sum())}
                 for side, name in enumerate(SIDES)
@@ -101,6 +101,11 @@ class Score:
         )
 
 
+def exact_interval(wins: int, matches: int) -> list[float]:
+    """Clopper and Pearson's, at 95%."""
+    return [float(end) for end in binomtest(wins, matches).proportion_ci(0.95, "exact")]
+
+
 def contest(
     model: Contestant, against: Contestant, matches: int, first_seed: int, config: ArenaConfig, save: str | None = None
 ) -> Score:
@@ -119,7 +124,7 @@ def contest(
             batch = Batch(seeds, [(levels[side], levels[1 - side]) for side in own], config.tick_ms, keep=bool(save))
             seats = np.repeat(own[:, None] == (BLUE, RED), TEAM_SIZE, axis=1)
             agents = [
-                Agent(policy, batch.line_ups, controlled, config.temperature, config.corrected, seed=seeds[0] + index)
+                Agent(policy, batch.line_ups, controlled, config.temperature, seed=seeds[0] + index, brief=True)
                 for index, (policy, controlled) in enumerate(((model.policy, seats), (against.policy, ~seats)))
                 if policy
             ]

@@ -7,7 +7,7 @@ import numpy as np
 from kingmaker.arena import roster, slots, terrain
 from kingmaker.arena.config import SKILL_RANGES
 from kingmaker.arena.creatures import BUILDING_RANGE
-from kingmaker.arena.engine import advance
+from kingmaker.arena.engine import LIMIT_MS, advance
 from kingmaker.arena.slots import BUILDINGS_AT, HEROES, MINIONS_AT, MONSTERS_AT, NOBODY, TEAM_SIZE
 from kingmaker.arena.world import WORLD
 from kingmaker.pipelines.match.model import Array
@@ -28,6 +28,7 @@ def new_worlds(seeds: Sequence[int], sides: Sequence[Sides], tick_ms: int) -> Ar
         low, high = np.repeat([SKILL_RANGES[level or "expert"] for level in levels], TEAM_SIZE, axis=0).T
         players["hero"] = picks.ravel() + 1
         players["scripted"] = np.repeat([level is not None for level in levels], TEAM_SIZE)
+        players["grouped_ms"] = np.repeat([LIMIT_MS * (level == "rush") for level in levels], TEAM_SIZE)
         players["skill"] = random.uniform(low, high)
         players["daring"] = random.normal(0, 0.25, HEROES)
         fit = roster.SYNERGY[picks[:, :, None], picks[:, None, :]].sum(axis=2) - 1

@@ -17,6 +17,8 @@ from kingmaker.pipelines.match.ticks import ATTACK, HEAL, MOVE, NONE, RECALL, SK
 
 REACH, CAUTION = 9000.0, 11_000.0  # how far a player goes for a target, and how far it looks for friends and threats
 GROUP_UP_MS = 420_000
+# This many enemies together, this near a building, are a siege. The team defends it, and stays grouped for a while.
+BESIEGERS, SIEGE_RANGE, ALERT_MS = 3, 20_000.0, 60_000
 LANE = np.array([1, 0, 0, -1, -1])[roster.ROLE]
 
 
@@ -43,6 +45,9 @@ def _plan(world: Record, hero: int, clumsiness: float) -> tuple[int, int, float,
     minion = nearest(world, minions_of(enemy), me, REACH)
     building = nearest(world, buildings_of(enemy), me, BUILDING_RANGE + 2500)
     exposed = building != NOBODY and nearest(world, minions_of(me.team), world.units[building], ESCORT_RANGE) == NOBODY
+    besieged = _besieged(world, me.team)
+    if besieged != NOBODY:
+        player.grouped_ms = max(player.grouped_ms, world.t_ms + ALERT_MS)
 
     if foe != NOBODY and health < 0.5 and player.ready_ms[HEAL] <= world.t_ms:
         return HEAL, NOBODY, home, home
@@ -64,17 +69,21 @@ def _plan(world: Record, hero: int, clumsiness: float) -> tuple[int, int, float,
             for action in range(SKILL3, SKILL1 - 1, -1):
                 if player.ready_ms[action] <= world.t_ms:
                     return action, prey, unit.x, unit.y
-        if odds < 0.75:
+        if odds < 1:
             return MOVE, NOBODY, home, home
         if gap(me, unit.x, unit.y) < (REACH if odds > 1.15 else me.attack_range + 1000):
             return ATTACK, prey, home, home
 
-    target = minion if minion != NOBODY else building
+    if besieged != NOBODY and foe == NOBODY and building == NOBODY:
+        post = world.units[besieged]
+        if gap(me, post.x, post.y) > REACH:
+            return MOVE, NOBODY, post.x, post.y
+    target = building if building != NOBODY else minion
     if target == NOBODY:
         target = nearest(world, (MONSTERS_AT, MINIONS_AT), me, REACH)
     if target != NOBODY:
         return ATTACK, target, home, home
-    x, y = _destination(world, hero)
+    x, y = _destination(world, hero, besieged)
     return MOVE, NOBODY, x, y
 
 
@@ -103,12 +112,29 @@ def _prey(world: Record, me: Record) -> int:
 
 
 @njit
-def _destination(world: Record, hero: int) -> tuple[float, float]:
-    """Home if it is under attack. Else a lane or the jungle, and later a dragon or the middle lane together."""
+def _besieged(world: Record, team: int) -> int:
+    """The team's building at which it sees enemies gathered, or NOBODY."""
+    for hero in range(*heroes_of(1 - team)):
+        unit, gathered = world.units[hero], 0
+        if unit.hp > 0 and unit.visible:
+            for other in range(*heroes_of(1 - team)):
+                mate = world.units[other]
+                gathered += mate.hp > 0 and mate.visible and gap(unit, mate.x, mate.y) < CAUTION
+        if gathered >= BESIEGERS:
+            building = nearest(world, buildings_of(team), unit, SIEGE_RANGE)
+            if building != NOBODY:
+                return building
+    return NOBODY
+
+
+@njit
+def _destination(world: Record, hero: int, besieged: int) -> tuple[float, float]:
+    """A building under attack. Else a lane or the jungle or, once grouped, a dragon or the middle lane together."""
     me, index = world.units[hero], world.players[hero].hero - 1
     crystal = world.units[buildings_of(me.team)[1] - 1]
     goal = nearest(world, minions_of(1 - me.team), crystal, 20_000.0)
-    grouped = world.t_ms >= GROUP_UP_MS
+    goal = besieged if goal == NOBODY else goal
+    grouped = not world.players[hero].grouped_ms <= world.t_ms < GROUP_UP_MS
     if goal == NOBODY and grouped:
         goal = nearest(world, (DRAGONS_AT, MINIONS_AT), me, 30_000.0)
     elif goal == NOBODY and roster.ROLE[index] == roster.ASSASSIN:

@@ -31,7 +31,7 @@ PLAYER = np.dtype(
     [
         *_fields(
             float32="skill daring affinity gold xp defence move_speed damage damage_taken aim_x aim_y",
-            int32="stunned_ms sprint_ms buffed_ms recall_ms",
+            int32="stunned_ms sprint_ms buffed_ms recall_ms grouped_ms",
             int16="hero level kills deaths assists degree",
             int8="action target",
             bool="scripted stunned",

@@ -10,6 +10,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.api.output import refuse_lake
     from kingmaker.arena.demo import demo
 
+    refuse_lake(args.out)
     print(demo(args.out, config))

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from kingmaker.config import Config
-from kingmaker.pipelines.base.errors import KingmakerError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,16 +15,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
+    from kingmaker.api.output import Output
     from kingmaker.pipelines.games.heroes import HeroNames
     from kingmaker.training.policy.export import export
     from kingmaker.training.policy.model import Policy
     from kingmaker.training.registry.loading import load_model
 
-    if args.out.suffix != ".pt2":
-        raise KingmakerError(f"--out must name a .pt2 file, not {args.out}")
+    out = Output(args.out, args.model, config.heroes, suffixes=(".pt2",))
     hero = HeroNames(args.game, config.heroes).id(args.hero) if args.hero and args.game else None
     policy = load_model("policy", args.model, args.game, args.mode, hero)
     assert isinstance(policy, Policy)
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    export(policy, args.out)
+    with out.replacing() as partial:
+        export(policy, partial)
     print(args.out)

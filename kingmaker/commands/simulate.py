@@ -23,8 +23,10 @@ def run(args: argparse.Namespace, config: Config) -> None:
         raise KingmakerError("--matches must be 1 or more, and --seed 0 or more")
     import numpy as np
 
+    from kingmaker.api.output import refuse_lake
     from kingmaker.arena.simulate import simulate
 
+    refuse_lake(args.out)
     t_ms, winners = np.transpose(simulate(args.matches, args.out, args.format, args.seed, config.arena))
     minutes = t_ms / 60_000
     print(

@@ -26,6 +26,7 @@ ROWS = [
         {
             "Kingmaker": on_unit_lists,
             "Kingmaker in float32": functools.partial(on_unit_lists, precision="float32"),
+            "Kingmaker, compiled": functools.partial(on_unit_lists, compiled=True),
             "dense planes": on_dense_planes,
         },
         close,

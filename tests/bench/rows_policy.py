@@ -15,11 +15,11 @@ from kingmaker.pipelines.tables.samples.observer import LineUps
 from kingmaker.training.engine.loader import Loader
 from kingmaker.training.policy.agent import Agent
 from kingmaker.training.policy.model import Policy
-from kingmaker.training.policy.network import PolicySpec
-from kingmaker.training.policy.planes import ImageEncoder, draw, points
-from kingmaker.training.policy.sizes import PRESETS
+from kingmaker.training.policy.paper import CONVOLUTIONS, IMAGE, TRUNK
+from kingmaker.training.policy.planes import ImageEncoder, points
+from kingmaker.training.policy.spec import PolicySpec
 from tests.bench import dense_policy
-from tests.bench.dense_policy import Job, close, with_planes
+from tests.bench.dense_policy import Job, close, draw, make_dense, with_planes
 from tests.bench.harness import Row
 from tests.bench.rows_etl import simulated, with_lake
 
@@ -54,20 +54,15 @@ class PaperShapes(nn.Module):
 
     def __init__(self):
         super().__init__()
-        sizes = PRESETS["paper"]
-        self.images = nn.ModuleList([ImageEncoder(GLOBAL_PIXELS, sizes, 28), ImageEncoder(LOCAL_PIXELS, sizes, 30)])
-        self.vector = nn.Linear(2334, sizes.trunk)
-        self.trunk = nn.Sequential(
-            nn.Linear(sizes.trunk + 2 * sizes.image, sizes.trunk), nn.ReLU(), nn.Linear(sizes.trunk, 10)
+        self.images = nn.ModuleList(
+            [ImageEncoder(GLOBAL_PIXELS, CONVOLUTIONS, IMAGE, 28), ImageEncoder(LOCAL_PIXELS, CONVOLUTIONS, IMAGE, 30)]
         )
+        self.vector = nn.Linear(2334, TRUNK)
+        self.trunk = nn.Sequential(nn.Linear(TRUNK + 2 * IMAGE, TRUNK), nn.ReLU(), nn.Linear(TRUNK, 10))
 
     def forward(self, vector, *planes):
-        codes = [encoder(each, len(vector))[1] for encoder, each in zip(self.images, planes, strict=True)]
+        codes = [encoder(each) for encoder, each in zip(self.images, planes, strict=True)]
         return self.trunk(torch.cat([self.vector(vector), *codes], 1).relu()).logsumexp(1).mean()
-
-
-def _views(units):
-    return points(units, None, GLOBAL_PIXELS), points(units, units[:, :1, 1:3], LOCAL_PIXELS)
 
 
 def at_paper_shapes(steps, clock, dense):
@@ -77,14 +72,16 @@ def at_paper_shapes(steps, clock, dense):
     vector, units = torch.randn(rows, 2334), torch.randint(-1024, 1024, (rows, 100, 4))
     units[..., 0] = torch.randint(1, 28, (rows, 100))
     units[:, :30, 1:3] //= 4  # a third of them in the local view
-    whole, local = _views(units)
-    inputs = (draw(whole, rows, GLOBAL_PIXELS, 28), draw(local, rows, LOCAL_PIXELS, 30)) if dense else (units,)
+    whole, local = points(units)
+    inputs = (draw(whole, GLOBAL_PIXELS, 28), draw(local, LOCAL_PIXELS, 30)) if dense else (units,)
+    if dense:
+        make_dense(model)
     optimizer, losses = torch.optim.AdamW(model.parameters(), 1e-4, fused=True), []
     clock.units = 128
     for vectors, *planes in DataLoader(TensorDataset(vector, *inputs), 128):
         with clock:
             optimizer.zero_grad()
-            loss = model(vectors, *(planes if dense else _views(*planes)))
+            loss = model(vectors, *(planes if dense else points(*planes)))
             loss.backward()
             optimizer.step()
         losses.append(loss.item())
@@ -110,8 +107,9 @@ def decisions(given, clock, dense, preset="default"):
     torch.set_num_threads(1)
     torch.manual_seed(0)
     line_ups, controlled, states = given
-    policy = Policy(PolicySpec(game="arena", sizes=PRESETS[preset], heroes=tuple(range(1, 21))))
+    policy = Policy(PolicySpec(game="arena", preset=preset, heroes=tuple(range(1, 21))))
     if dense:
+        make_dense(policy.network)
         policy.network.register_forward_pre_hook(lambda network, inputs: with_planes(network, *inputs))
     agent, seconds, headings = Agent(policy, line_ups, controlled, brief=dense), [], []
     agent.act(states[0])

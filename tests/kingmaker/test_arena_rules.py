@@ -159,3 +159,8 @@ def test_planted_effects_make_no_hero_better_on_average():
     for planted in (roster.SYNERGY, roster.COUNTER):
         assert planted.reshape(20, 5, 4).sum(2) == pytest.approx(0, abs=1e-9)
     assert pytest.approx(-roster.COUNTER.T) == roster.COUNTER
+
+
+def test_five_heroes_down_the_middle_from_the_start_do_not_overrun_experts():
+    worlds = finished("expert", "rush", 60)
+    assert np.mean(worlds["winner"] == 0) > 0.35 and np.median(worlds["t_ms"]) > 600_000

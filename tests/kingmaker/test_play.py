@@ -24,8 +24,7 @@ from kingmaker.pipelines.tables.samples.rates import fit_rates
 from kingmaker.pipelines.tables.samples.sampling import samples
 from kingmaker.training.policy.agent import Agent
 from kingmaker.training.policy.model import Policy
-from kingmaker.training.policy.network import PolicySpec
-from kingmaker.training.policy.sizes import PRESETS
+from kingmaker.training.policy.spec import PolicySpec
 from kingmaker.training.registry.storage import save_model
 
 BLUE_SEATS = np.arange(10)[None] < 5
@@ -37,7 +36,6 @@ def untrained(game="arena"):
     return Policy(
         PolicySpec(
             game=game,
-            sizes=PRESETS["default"],
             heroes=tuple(range(1, 21)),
             actions=actions,
             targeted_actions=actions[2:6],
@@ -148,3 +146,33 @@ def test_another_games_policy_is_refused(tmp_path, capsys):
 def test_a_misspelt_level_is_named(capsys):
     assert main(["play", "--matches", "1", "--model", "expert", "--against", "novise"]) == 1
     assert "novice, mixed, expert" in capsys.readouterr().err
+
+
+def test_a_round_robin_ranks_by_wins_and_agrees_with_single_contests(capsys):
+    assert main(["play", "--matches", "6", "--round-robin", "novice", "expert", "mixed", "--json"]) == 0
+    figures = json.loads(capsys.readouterr().out)
+    ranking = figures["ranking"]
+    assert [each["name"] for each in ranking] == ["expert", "mixed", "novice"]
+    assert sum(each["wins"] for each in ranking) + sum(pair["draws"] for pair in figures["pairs"]) == 18
+    assert all(each["interval"][0] <= each["win_rate"] <= each["interval"][1] for each in ranking)
+    assert main(["play", "--matches", "6", "--model", "expert", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == figures["pairs"][2]
+    assert main(["play", "--matches", "1", "--round-robin", "expert", "rush"]) == 0
+    assert "against 2" in capsys.readouterr().out
+    assert main(["play", "--matches", "1", "--round-robin", "expert", "expert"]) == 1
+
+
+def test_a_policy_decides_the_same_wherever_hidden_enemies_are():
+    states = record(3, "mixed", 500)[300:400]
+    moved = states.copy()
+    hidden = (states["units"]["team"] == 1) & ~states["units"]["visible"]
+    for name, value in {"x": 100, "y": 100, "max_hp": 10**5}.items():
+        moved["units"][name][hidden] = value
+    moved["players"]["ready_ms"][:, 5:] = 10**7
+    moved["players"]["gold"][hidden[:, :10]] = 10**5
+    line_ups = LineUps.of(recording.result(states[-1], "a"))
+    agents = [Agent(untrained(), line_ups, BLUE_SEATS, brief=True) for _ in range(2)]
+    assert hidden[:, :10].any()
+    for at in range(len(states)):
+        ticks = (recording.rows(each[at : at + 1], orders=False)[1] for each in (states, moved))
+        np.testing.assert_equal(*(agent.act(each) for agent, each in zip(agents, ticks, strict=True)))

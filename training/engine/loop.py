@@ -97,6 +97,8 @@ class _Loop:
         self.optimizer = torch.optim.AdamW(
             list(self.model.parameter_groups()), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
         )
+        for group in self.optimizer.param_groups:
+            group["weight_decay"] *= group.get("decay_scale", 1.0)
         self.bfloat16 = schedule.precision == "bfloat16" or (
             schedule.precision == "auto" and self.on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
         )

@@ -33,6 +33,7 @@ class Model(nn.Module):
     kind: ClassVar[str]
     spec_type: ClassVar[type[Spec]]
     stored_names: ClassVar[dict[str, str]] = {}  # of the weights that have another name in a saved model
+    frozen_format: ClassVar[int | None] = None  # set where the class only opens models of that format and earlier
 
     def __init__(self, spec: Any) -> None:
         super().__init__()
@@ -55,9 +56,9 @@ class Model(nn.Module):
         return 0.0
 
     def parameter_groups(self) -> Iterable[dict[str, Any]]:
-        """Groups for AdamW. A group's `lr_scale` multiplies the schedule's learning rate."""
+        """Groups for AdamW. A group's `lr_scale` and `decay_scale` multiply the schedule's rate and weight decay."""
         return [{"params": [parameter for parameter in self.parameters() if parameter.requires_grad]}]
 
 
-def model_type(kind: str) -> type[Model]:
-    return importlib.import_module(f"kingmaker.training.{kind}.model").MODEL
+def model_type(kind: str, frozen: bool = False) -> type[Model]:
+    return importlib.import_module(f"kingmaker.training.{kind}{'.frozen' * frozen}.model").MODEL

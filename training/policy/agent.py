@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from kingmaker.pipelines.base.errors import KingmakerError
-from kingmaker.pipelines.games import game_named
 from kingmaker.pipelines.match.model import RED, Array, Ticks
 from kingmaker.pipelines.match.scenes import observed_ticks
 from kingmaker.pipelines.match.ticks import ACTIONS, ATTACK, COOLDOWNS, HERO
@@ -45,9 +44,8 @@ class _Observed(NamedTuple):
 class Agent:
     """Plays the seats where `controlled`, bool [matches, 10], is set. Its matches share one clock.
 
-    At `temperature` 0 it takes the likeliest choice, and at 1 it samples. With `corrected` it uses the natural mix of
-    actions rather than the rebalanced one that it learnt, under which it attacks and casts more readily.
-    With a few seats it spends a second compiling the policy, unless it is told that it will be `brief`.
+    At `temperature` 0 it takes the likeliest choice, and at 1 it samples. With a few seats it spends
+    some seconds compiling the policy, unless it is told that it will be `brief`.
     """
 
     def __init__(
@@ -56,19 +54,18 @@ class Agent:
         line_ups: LineUps,
         controlled: Array,
         temperature: float = 0.0,
-        corrected: bool = False,
         seed: int = 0,
         brief: bool = False,
     ) -> None:
-        self._policy, self._game = policy.eval(), game_named(policy.spec.game)
+        self._policy, self._game = policy.eval(), policy.game
         self._units, self._controlled = np.asarray(line_ups.units), np.asarray(controlled, bool)
         self._temperature, self._random = temperature, np.random.default_rng(seed)
         self._observer = Observer(self._game, line_ups)
         self._views: deque[_Observed] = deque()
-        choice = Choice(policy, corrected).eval()
+        choice = Choice(policy).eval()
         self._choose: Choose = choice.eagerly
         if 0 < self._controlled.sum() <= FEW_SEATS and not brief:
-            self._choose = choice.compiled()
+            self._choose = choice.compiled(int(self._controlled.sum()))
 
     def act(self, ticks: Ticks) -> Decisions:
         """Call it at every tick. A `match` column tells matches apart; each match's rows lie together."""

@@ -111,10 +111,8 @@ def lightgbm(train: SampleArrays, validation: SampleArrays) -> Baseline:
 
 def _vectors(seen: SampleArrays) -> Array:
     line_up, heroes, nearby, own, _ = seen.observations
-    return np.hstack(
-        [line_up[:, :1], *(each.reshape(len(each), math.prod(each.shape[1:])) for each in (heroes, nearby, own))],
-        dtype=np.float32,
-    )
+    flat = (each.reshape(len(each), math.prod(each.shape[1:])) for each in (heroes, nearby, own))
+    return np.hstack([line_up[:, :1], *flat], dtype=np.float32)
 
 
 def _boosted(

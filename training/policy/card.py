@@ -60,9 +60,8 @@ def _against_baselines(figures: dict[str, Any]) -> str:
             theirs, gain = baseline["heads"][head], figures["gains"][name][head]
             interval = None if gain["low"] is None else f"{gain['low']:.1%} to {gain['high']:.1%}"
             rows.append([head, name, theirs["log_loss"], theirs["accuracy"], f"{gain['gain']:.1%}", interval])
-    return text_table(
-        rows, ["head", "baseline", "log loss", "accuracy", "policy's loss is lower by", "95% interval"], 3
-    )
+    headers = ["head", "baseline", "log loss", "accuracy", "policy's loss is lower by", "95% interval"]
+    return text_table(rows, headers, 3)
 
 
 def _slices(title: str, slices: dict[str, Any], figures: dict[str, Any]) -> str:

@@ -1,11 +1,12 @@
 """From observations to one legal action and its argument, as a single graph."""
 
-import io
+import logging
 import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +14,7 @@ from kingmaker.pipelines.match.model import Array
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
 from kingmaker.pipelines.tables.samples.layout import AIM_CELLS, CANDIDATE_KINDS, DIRECTIONS, TARGET_KINDS
-from kingmaker.training.policy.arguments import IMPOSSIBLE, OFFSET
+from kingmaker.training.policy.heads import IMPOSSIBLE, OFFSET
 from kingmaker.training.policy.model import Policy
 
 # The choices that noise is added to, in order: action, kind of target, candidate, direction, column and row.
@@ -30,37 +31,24 @@ class Choice(nn.Module):
     two steps, [n, 3], in the hero's own view.
     """
 
-    known: Tensor
-    targeted: Tensor
-    optional: Tensor
-    unpointed: Tensor
-    aimable: Tensor
-    of_kind: Tensor
-
-    def __init__(self, policy: Policy, corrected: bool) -> None:
+    def __init__(self, policy: Policy) -> None:
         super().__init__()
-        self.policy, self.corrected, spec = policy, corrected, policy.spec
+        self.policy, spec = policy, policy.spec
         hostile = torch.arange(len(CANDIDATE_KINDS)) >= layout.HEROES // 2
-        for name, values in {
-            "known": _among(ACTIONS, spec.actions),
-            "targeted": _among(ACTIONS, spec.targeted_actions),
-            "optional": ~_among(ACTIONS, spec.target_required),
-            # A kind whose units the training data never named, for want of their rows, is left to the engine to find.
-            "unpointed": ~_among(TARGET_KINDS, spec.pointed_kinds),
-            "aimable": (_among(ACTIONS, spec.friendly_actions)[:, None] | hostile).float(),
-            "of_kind": (torch.tensor(CANDIDATE_KINDS) == torch.arange(len(TARGET_KINDS))[:, None]).float(),
-        }.items():
-            self.register_buffer(name, values)
+        self.known = nn.Buffer(_among(ACTIONS, spec.actions))
+        self.targeted = nn.Buffer(_among(ACTIONS, spec.targeted_actions))
+        self.optional = nn.Buffer(~_among(ACTIONS, spec.target_required))
+        # A kind whose units the training data never named, for want of their rows, is left to the engine to find.
+        self.unpointed = nn.Buffer(~_among(TARGET_KINDS, spec.pointed_kinds))
+        self.aimable = nn.Buffer((_among(ACTIONS, spec.friendly_actions)[:, None] | hostile).float())
+        self.of_kind = nn.Buffer((torch.tensor(CANDIDATE_KINDS) == torch.arange(len(TARGET_KINDS))[:, None]).float())
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         batch = dict(zip(INPUTS, inputs, strict=True))
         output, noise = self.policy.network(batch), batch["noise"].split(CHOICES, 1)
-
-        def scores(head: str, logits: Tensor) -> Tensor:
-            return self.policy.natural({head: logits}, output)[head] if self.corrected else logits
-
-        offsets = output.situation.bodies[:, : len(CANDIDATE_KINDS), OFFSET : OFFSET + 2]
-        usable = (batch["usable"] & (offsets.abs().amax(2) <= 2)).float()
+        scores, candidates = self.policy.scaled, len(CANDIDATE_KINDS)
+        offsets = torch.cat([batch[name][..., OFFSET : OFFSET + 2] for name in ("heroes", "nearby")], 1)
+        usable = (batch["usable"] & ((offsets[:, :candidates] / layout.SCALE).abs().amax(2) <= 2)).float()
         has_target = (usable @ self.aimable.T > 0) | self.unpointed.any()
         legal = batch["ready"] & self.known & (has_target | self.optional)
         action = _best(scores("action", output.action) + noise[0], legal)
@@ -70,36 +58,52 @@ class Choice(nn.Module):
         kind = _best(scores("target_kind", arguments.target_kind[:, 0]) + noise[1], kinds)
         aimed = self.targeted[action] & kinds.any(1)
         slots = (usable * self.of_kind[kind] > 0) & aimed[:, None]
-        slot = _best(arguments.target_slot[:, 0] + noise[2], slots).where(slots.any(1), -1)
-        turn = _refined(arguments.direction[:, 0], noise[3], wrap=True) * (2 * math.pi / DIRECTIONS)
-        aim = (_refined(arguments.aim_axes[:, 0], torch.stack(noise[4:], 1), wrap=False) + 0.5) / AIM_CELLS - 0.5
+        slot = _best(scores("target_slot", arguments.target_slot[:, 0]) + noise[2], slots).where(slots.any(1), -1)
+        turn = _refined(scores("move_direction", arguments.direction[:, 0]), noise[3], wrap=True) * (
+            2 * math.pi / DIRECTIONS
+        )
+        aim_axes = scores("aim_position", arguments.aim_axes[:, 0])
+        aim = (_refined(aim_axes, torch.stack(noise[4:], 1), wrap=False) + 0.5) / AIM_CELLS - 0.5
         return torch.stack([action, kind.where(aimed, -1), slot], 1), torch.cat([turn[:, None], aim], 1)
 
     @torch.inference_mode()
     def eagerly(self, inputs: Sequence[Array]) -> Sequence[Array]:
         return [each.numpy() for each in self(*map(torch.from_numpy, inputs))]
 
-    def compiled(self) -> Choose:
-        """On ONNX Runtime. For a few decisions at a time, most of PyTorch's cost is in calling each operation."""
+    def compiled(self, seats: int) -> Choose:
+        """On ONNX Runtime. For a few decisions at a time, most of PyTorch's cost is in calling each operation.
+
+        The graph has fixed shapes, to which the inputs are padded: it then takes a fraction of the time to export.
+        """
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
-        graph = io.BytesIO()
-        sizes = {name: {0: "decisions"} for name in INPUTS} | {"units": {0: "decisions", 1: "rows"}}
+        masks = [np.zeros((seats, size), bool) for size in (len(ACTIONS), len(CANDIDATE_KINDS))]
+        blank = [
+            *layout.Observations.blank(seats, layout.MAX_UNITS),
+            *masks,
+            np.zeros((seats, sum(CHOICES)), np.float32),
+        ]
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the optional packages that it did not find
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
-            # The tracing exporter takes a second, and the newer one eight.
-            torch.onnx.export(self, _example(), graph, input_names=[*INPUTS], dynamic_axes=sizes, dynamo=False)  # type: ignore[arg-type]
+            example = tuple(map(torch.from_numpy, blank))
+            program = torch.onnx.export(self, example, input_names=INPUTS, optimize=False, verbose=False)
+        assert program is not None
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
-        session = onnxruntime.InferenceSession(graph.getvalue(), options, ["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(
+            program.model_proto.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
         used = {each.name for each in session.get_inputs()}
-        return lambda inputs: session.run(None, {n: each for n, each in zip(INPUTS, inputs, strict=True) if n in used})
 
+        def choose(inputs: Sequence[Array]) -> Sequence[Array]:
+            for padded, each in zip(blank, inputs, strict=True):
+                padded.fill(0)
+                padded[: len(each), : each.shape[1]] = each
+            answers = session.run(None, {name: each for name, each in zip(INPUTS, blank, strict=True) if name in used})
+            return [each[: len(inputs[0])] for each in answers]
 
-def _example() -> tuple[Tensor, ...]:
-    seen = [torch.from_numpy(each) for each in layout.Observations.blank(2, len(layout.MARKS) + 1)]
-    masks = [torch.ones(2, size, dtype=torch.bool) for size in (len(ACTIONS), len(CANDIDATE_KINDS))]
-    return *seen, *masks, torch.zeros(2, sum(CHOICES))
+        return choose
 
 
 def _among(names: tuple[str, ...], chosen: tuple[str, ...]) -> Tensor:

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import cast
 
 import pandas as pd
 import pyarrow as pa
@@ -28,21 +28,13 @@ from kingmaker.training.policy.data import Samples
 from kingmaker.training.policy.model import Policy
 
 
-class Fold(NamedTuple):
-    train: Samples
-    validation: Samples
-    test: Samples
-
-
-def folds(matches: list[Match], count: int, sampling: SamplingConfig, hero: int | None) -> Iterator[Fold]:
-    """Each match is tested once. A fold is sampled afresh, as a lake with those splits would be."""
+def folds(matches: list[Match], count: int, sampling: SamplingConfig, hero: int | None) -> Iterator[list[Samples]]:
+    """Each fold's training, validation and test samples, made afresh, as a lake with those splits would be."""
     matches = sorted(matches, key=lambda match: match_hash(match.game, match.match_id))
     if count < 2:
         raise KingmakerError("cross-validation needs at least 2 folds")
     if len(matches) < max(count, 4):
-        raise KingmakerError(
-            f"{count} folds need at least {max(count, 4)} matches with ticks; there are {len(matches)}"
-        )
+        raise KingmakerError(f"{count} folds need at least {max(count, 4)} matches with ticks, not {len(matches)}")
     counted = pa.concat_tables([count_classes(match, sampling) for match in matches])
     ids = [match.match_id for match in matches]
     for fold in range(count):
@@ -57,7 +49,7 @@ def folds(matches: list[Match], count: int, sampling: SamplingConfig, hero: int 
             with pq.ParquetWriter(Path(folder, "samples.parquet"), SAMPLES) as writer:
                 for match in matches:
                     writer.write(samples(match, split_of[match.match_id], rates, sampling), row_group_size=4096)
-            yield Fold(*(Samples.of(ds.dataset(folder), part, hero) for part in parts.values()))
+            yield [Samples.of(ds.dataset(folder), part, hero) for part in parts.values()]
 
 
 def cross_validate(request: Request, count: int) -> Evaluation:
@@ -65,12 +57,13 @@ def cross_validate(request: Request, count: int) -> Evaluation:
     ticked = request.matches.filter(pc.field("depth") == "ticks")["match_id"].to_pylist()
     matches, parts = list(request.lake.matches(request.game, ticked)), []
     with bar("cross-validation", count, "folds") as progress:
-        for fold in folds(matches, count, request.lake.sample_set(request.samples).config, request.hero):
+        sampling = request.lake.sample_set(request.samples).config
+        for train, validation, test in folds(matches, count, sampling, request.hero):
             torch.manual_seed(request.train.seed)
-            plan = task.plan_on(request, fold.train, fold.validation)
+            plan = task.plan_on(request, train, validation)
             plan.schedule = scheduled(plan.schedule, request.train)
             model = cast(Policy, fit(plan))
             task.calibrate(plan, request)
-            parts.append(task.scored(model, *fold, request))
+            parts.append(task.scored(model, train, validation, test, request))
             progress.update()
     return task.evaluation(pd.concat(parts), model, request, count)

@@ -1,39 +1,50 @@
 """The samples of some matches, read a piece at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
 from kingmaker.training.engine.loader import Stream
+from kingmaker.training.engine.row_groups import RowGroup, row_groups, thinned
 from kingmaker.training.policy import features
 
-PIECE_ROWS = 2048
+TABLE_ROWS = 2048
 
 
 @dataclass(frozen=True)
 class Samples:
-    dataset: ds.Dataset
-    keep: ds.Expression
+    schema: pa.Schema
+    groups: list[RowGroup]
 
     @classmethod
     def of(cls, dataset: ds.Dataset, match_ids: Sequence[str], hero: int | None) -> "Samples":
         keep = pc.field("match_id").isin(pa.array(match_ids, pa.string()))
-        return cls(dataset, keep if hero is None else keep & (pc.field("hero") == hero))
+        return cls(dataset.schema, row_groups(dataset, keep if hero is None else (pc.field("hero") == hero) & keep))
+
+    @property
+    def rows(self) -> int:
+        return sum(group.rows for group in self.groups)
+
+    def match_ids(self) -> frozenset[str]:
+        return frozenset(each for table in self.tables(["match_id"]) for each in table[0].unique().to_pylist())
+
+    def at_most(self, rows: int) -> "Samples":
+        return Samples(self.schema, thinned(self.groups, rows))
 
     def stream(self) -> Stream:
-        return Stream.from_parquet(self.dataset, features.COLUMNS, features.decode, self.keep, features.collate)
+        stream = Stream.from_row_groups(self.groups, features.COLUMNS, features.decode, features.collate)
+        return replace(stream, breadth=2)  # a row group holds one hero
 
     def tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        for piece in self.dataset.to_batches(list(columns), self.keep, batch_size=PIECE_ROWS, fragment_readahead=1):
-            if len(piece):
-                yield pa.Table.from_batches([piece])
+        held = []
+        for group in self.groups:
+            held.append(group.read(columns))
+            if sum(map(len, held)) >= TABLE_ROWS or group is self.groups[-1]:
+                yield pa.concat_tables(held)
+                held = []
 
-    def at_most(self, columns: Sequence[str], rows: int) -> pa.Table:
-        """An even selection, in memory."""
-        total = self.dataset.count_rows(self.keep)
-        chosen = np.linspace(0, total, min(rows, total), endpoint=False).astype(np.int64)
-        return self.dataset.scanner(list(columns), self.keep).take(chosen)
+    def table(self, columns: Sequence[str]) -> pa.Table:
+        return pa.concat_tables(self.tables(columns)) if self.groups else self.schema.empty_table().select(columns)

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
+from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS, Array
 from kingmaker.pipelines.tables.samples import layout
 from kingmaker.pipelines.tables.samples.packing import INPUTS, unpack
@@ -26,26 +27,26 @@ HEADS = {
 GIVEN = dict.fromkeys(("target_kind", "aim_direction", "aim_position"), ("action",)) | {
     "target_slot": ("action", "target_kind")
 }
-LABELS = [*HEADS, "weight"]
+INTENTS = {"global_intent": layout.GLOBAL_CELLS, "local_intent": layout.LOCAL_CELLS}
+LABELS = [*HEADS, "scene", "weight"]
 COLUMNS = [*INPUTS.names, *LABELS]
-_WORDS = {"action": ACTIONS, "target_kind": layout.TARGET_KINDS}
-
-
-def codes(column: pa.ChunkedArray, words: tuple[str, ...] | None = None) -> Array:
-    """A label's class numbers, with -1 for null."""
-    numbers = column if words is None else pc.index_in(column, pa.array(words))
-    return numbers.fill_null(-1).to_numpy().astype(np.int64)
+_WORDS = {"action": ACTIONS, "target_kind": layout.TARGET_KINDS, "scene": SCENES}
 
 
 def labels(table: pa.Table) -> dict[str, Array]:
-    return {name: codes(table[name], _WORDS.get(name)) for name in HEADS} | {
-        "weight": table["weight"].to_numpy().copy()
-    }
+    """Class numbers, with -1 for null, and the weights."""
+    numbered = {name: pc.index_in(table[name], pa.array(words)) for name, words in _WORDS.items()}
+    classes = {name: numbered.get(name, table[name]).fill_null(-1).to_numpy().astype(np.int64) for name in LABELS[:-1]}
+    return classes | {"weight": table["weight"].to_numpy().copy()}
 
 
 def decode(table: pa.Table) -> Columns:
     """The inputs stay packed until a step needs them, which takes a fraction of the memory."""
-    return {name: table[name].combine_chunks() for name in INPUTS.names} | labels(table)
+    return {name: _whole(table[name]) for name in INPUTS.names} | labels(table)
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which would copy even one
 
 
 def collate(columns: Columns) -> Batch:

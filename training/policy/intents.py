@@ -1,67 +1,57 @@
-"""The convolutional intent heads, which score the cells of a grid."""
-
-from typing import NamedTuple
+"""The default network's intent heads, which score the cells of a grid by where they lie from the hero and its marks."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from kingmaker.pipelines.tables.samples.layout import PLACE_MARKS
+from kingmaker.training.policy.geometry import product
 
-WIDTHS = (0.6, 1.5, 4.0)  # of the kernels, in cells
-STEPS = 4  # positions told apart within a cell
-
-
-class Marks(NamedTuple):
-    places: Tensor  # [batch, marks, 2], from -1 to 1 over the grid
-    present: Tensor  # [batch, marks]
+# The components: one at each mark, and more at the hero. These are their starting spreads, as logarithms of cells.
+SPREADS = (0.0,) * len(PLACE_MARKS) + (-2.0, -1.0, 0.0, 1.5)
+WIDTHS = (0.6, 1.5, 4.0)  # of the kernels at each mark, in cells
+STEPS, RANK = 4, 2  # places told apart within a cell; maps
 
 
 class IntentHead(nn.Module):
-    """It convolves the marks' planes with wide kernels whose gains depend on a code, and adds a low-rank map.
+    """A mixture of logistic distributions, times kernels at the marks and a low-rank map.
 
-    So a cell is scored by where it lies from the hero, its path and its last fights, which needs far less data than a
-    dense layer.
+    The code sets each component's weight and spread, and shifts it freely and along the hero's heading. It also
+    sets the gains of the kernels. This needs far less data than a dense layer over the cells.
     """
 
-    kernels: Tensor
-
-    def __init__(self, cells: int, code: int, rank: int) -> None:
+    def __init__(self, cells: int, code: int) -> None:
         super().__init__()
         self.cells = cells
-        self.parts = (len(PLACE_MARKS) * len(WIDTHS), rank)
-        self.gains = nn.Linear(code, sum(self.parts))
-        self.maps = nn.Linear(rank, cells**2)
+        self.parts = [5 * len(SPREADS), len(PLACE_MARKS) * len(WIDTHS), RANK]
+        self.readout, self.maps = nn.Linear(code, sum(self.parts)), nn.Linear(RANK, cells**2)
+        self.readout.weight.data *= 0.3
         nn.init.normal_(self.maps.weight, std=0.01)
-        distances = (torch.arange(cells * STEPS)[:, None, None] + 0.5) / STEPS - (torch.arange(cells) + 0.5)
+        nn.init.zeros_(self.maps.bias)
+        marks = torch.arange(len(SPREADS))
+        self.mark = nn.Buffer(marks * (marks < len(PLACE_MARKS)), persistent=False)
+        self.spreads = nn.Buffer(torch.tensor(SPREADS), persistent=False)
+        # The outer cells take the tails, as the labels are clamped.
+        self.edges = nn.Buffer(torch.tensor([-1e4, *range(1, cells), 1e4]), persistent=False)
+        distances = (torch.arange(cells * STEPS + 1)[:, None, None] + 0.5) / STEPS - (torch.arange(cells) + 0.5)
         kernels = (-0.5 * (distances / torch.tensor(WIDTHS)[:, None]) ** 2).exp()
-        # Far tails are cut to zero, since multiplying them gives denormal floats, which a CPU is slow at.
-        self.register_buffer("kernels", kernels.where(kernels > 1e-4, 0).flatten(1), persistent=False)
+        self.kernels = nn.Buffer(kernels.where(kernels > 1e-4, 0).flatten(1), persistent=False)
 
-    def forward(self, code: Tensor, marks: Marks) -> Tensor:
-        """Logits [batch, cells²]."""
-        gains, mix = self.gains(code).split(self.parts, 1)
-        steps = ((marks.places + 1) * (self.cells * STEPS / 2)).clamp(0, self.cells * STEPS - 1).long()
-        columns = functional.embedding(steps[..., 0], self.kernels)  # [batch, marks, widths × cells]
-        rows = functional.embedding(steps[..., 1], self.kernels)
-        gains = (gains.unflatten(1, (-1, len(WIDTHS))) * marks.present[..., None]).flatten(1)  # [batch, marks × widths]
-        rows = rows.view(code.shape[0], self.parts[0], self.cells) * gains[..., None]
-        return (rows.transpose(1, 2) @ columns.view_as(rows)).flatten(1) + self.maps(mix)
-
-
-class UnitScores(nn.Module):
-    """Scores for the same cells by what stands in them: a 1 × 1 convolution whose kernel depends on a code."""
-
-    resize: Tensor
-
-    def __init__(self, cells: int, code: int, side: int, channels: int) -> None:
-        super().__init__()
-        self.kernel = nn.Linear(code, channels)
-        nn.init.zeros_(self.kernel.weight)
-        nn.init.zeros_(self.kernel.bias)
-        resize = functional.interpolate(torch.eye(side)[None], cells, mode="linear")[0]
-        self.register_buffer("resize", resize, persistent=False)
-
-    def forward(self, code: Tensor, features: Tensor) -> Tensor:
-        scores = (features * self.kernel(code)[:, None, None]).sum(3)  # [batch, side, side]
-        return ((scores @ self.resize).transpose(1, 2) @ self.resize).transpose(1, 2).flatten(1)
+    def forward(self, code: Tensor, places: Tensor, present: Tensor, heading: Tensor) -> Tensor:
+        """Logits [batch, cells²]. The marks' `places` are [batch, marks, 2], from -1 to 1 over the grid."""
+        mixture, gains, mix = self.readout(code).float().split(self.parts, 1)
+        weight, spread, ahead, shift = mixture.unflatten(1, (-1, 5)).split([1, 1, 1, 2], 2)
+        spread = (spread + self.spreads[:, None]).clamp(-3.5, 3.0).exp()  # [batch, components, 1]
+        anchors = ((places.index_select(1, self.mark) + 1) * (self.cells / 2)).clamp(0, self.cells)
+        centres = anchors + spread * (ahead * heading[:, None] + shift)  # [batch, components, 2]
+        below = functional.sigmoid(((self.edges - centres[..., None]) / spread[..., None]).clamp(-20, 20))
+        columns, rows = (below[..., 1:] - below[..., :-1]).unbind(2)  # each [batch, components, cells]
+        shares = (weight - 30 * ~present.index_select(1, self.mark)[..., None]).softmax(1)
+        chances = product((rows * shares).transpose(1, 2), columns).flatten(1)
+        steps = (anchors[:, : len(PLACE_MARKS)] * STEPS).long()
+        columns, rows = (
+            functional.embedding(each, self.kernels).view(code.shape[0], -1, self.cells) for each in steps.unbind(2)
+        )
+        gains = (gains.unflatten(1, (-1, len(WIDTHS))) * present[..., None]).flatten(1)  # [batch, marks × widths]
+        nearness = product((rows * gains[..., None]).transpose(1, 2), columns).flatten(1)
+        return (chances + 1e-5).log() + nearness + self.maps(mix)

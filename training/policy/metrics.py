@@ -25,23 +25,21 @@ RESAMPLES = 1000
 
 
 @torch.inference_mode()
-def sums(model: Policy, baselines: Mapping[str, Baseline], rows: Samples, game: Game) -> pd.DataFrame:
+def sums(model: Policy, baselines: Mapping[str, Baseline], rows: Samples) -> pd.DataFrame:
     """A row for each of KEYS that occurs, with `rows`, `weight`, and each measure's weighted sum."""
     model.eval()
     parts = [pd.DataFrame(columns=KEYS).assign(**dict.fromkeys([*MEASURES, "weight", "rows"], 0.0))]
-    for table in rows.tables([*features.COLUMNS, "match_id", "scene", "hero"]):
+    for table in rows.tables([*features.COLUMNS, "match_id", "hero"]):
         seen, keys = SampleArrays.of(table), table.select(KEYS[2:]).to_pandas()
         frames = []
         for head, logits in model.reported(features.collate(features.decode(table))).items():
             known = np.flatnonzero(seen.labels[head] >= 0)
             if not len(known):
                 continue
-            guesses = {
-                name: _among_candidates(baseline(seen, head), seen, head) for name, baseline in baselines.items()
-            }
+            guesses = {name: _among_candidates(guess(seen, head), seen, head) for name, guess in baselines.items()}
             weight = seen.labels["weight"][known].astype(float)
             for name, chances in ({POLICY: logits.exp().numpy()} | guesses).items():
-                errors = _errors(chances[known], seen.labels[head][known], head, game)
+                errors = _errors(chances[known], seen.labels[head][known], head, model.game)
                 columns = {measure: values * weight for measure, values in errors.items()}
                 frames.append(keys.iloc[known].assign(by=name, head=head, weight=weight, rows=1, **columns))
         parts.append(pd.concat(frames).groupby(KEYS, as_index=False).sum(min_count=1))

@@ -1,189 +1,103 @@
-"""The JueWu-SL network: eleven vector groups and two images, two intents, a trunk, and two levels of action."""
-
-import math
-from dataclasses import dataclass
-from typing import NamedTuple
+"""The default network. Shared encoders feed three branches: where to go, what to do, and which way to step."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
-from kingmaker.pipelines.tables.samples.layout import BODY, HERO_FEATURES, HEROES, OWN_FEATURES, SCALE
-from kingmaker.training.engine.model import Batch, Spec
-from kingmaker.training.policy.arguments import ArgumentHeads, Situation
-from kingmaker.training.policy.intents import IntentHead, Marks, UnitScores
-from kingmaker.training.policy.planes import PLANES, ImageEncoder, Points, points
-from kingmaker.training.policy.sizes import Sizes
+from kingmaker.pipelines.tables.samples.layout import HERO_FEATURES, LAGS_MS, OWN_FEATURES, PLACE_MARKS
+from kingmaker.training.engine.model import Batch
+from kingmaker.training.policy.encoders import BODIES, NEAREST, NumericEmbedding, RecentTicks, UnitAttention
+from kingmaker.training.policy.features import INTENTS
+from kingmaker.training.policy.geometry import product, turns, unit_vectors, wave_vectors
+from kingmaker.training.policy.heads import ArgumentHeads, NetworkOutput, Situation
+from kingmaker.training.policy.inputs import Inputs, Seen
+from kingmaker.training.policy.intents import IntentHead
+from kingmaker.training.policy.planes import PIXELS, ImageEncoder
+from kingmaker.training.policy.spec import PolicySpec
 
-INTENTS = {"global_intent": layout.GLOBAL_CELLS, "local_intent": layout.LOCAL_CELLS}
-X = HERO_FEATURES.index("x")
-FREQUENCIES = (1, 2, 4, 8)  # of the hero's place
-FACING = OWN_FEATURES.index("facing_x")
-TURNS = [
-    OWN_FEATURES.index(name) for name in ("last_leg_x", "hit_dx", *(f"heading_x_{lag}" for lag in layout.LAGS_MS[1:]))
-]
-LASTING_MARKS = ("self", "haunt", "home", "clock", "level", "red")
-MOTION = ("speed_x", "speed_y", "drift_x", "drift_y")
-
-
-@dataclass(frozen=True, kw_only=True)
-class PolicySpec(Spec):
-    sizes: Sizes
-    heroes: tuple[int, ...]  # the vocabulary, ascending; any other hero is unknown
-    actions: tuple[str, ...] = ACTIONS  # those seen in training
-    targeted_actions: tuple[str, ...] = ("attack",)  # those seen with a target
-    target_required: tuple[str, ...] = ("attack",)  # those never seen without one
-    friendly_actions: tuple[str, ...] = ()  # those seen with the hero itself or a team-mate as the target
-    pointed_kinds: tuple[str, ...] = layout.TARGET_KINDS  # those whose units were named as targets in training
-    terrain: tuple[tuple[int, int, int, int], ...] = ()  # bushes and walls, as rows of a unit list
-    delay_ms: int = 133
-    vector: bool = True
-    intents: bool = True
-    own_past: bool = True
-    habits: bool = False
-    dropout: float = 0.0
-    hero_dropout: float = 0.0
-    image_decay: float = 0.0  # the weight decay of the image encoders and intent heads
-
-
-class NetworkOutput(NamedTuple):
-    intents: dict[str, Tensor]  # logits [batch, cells²]; empty without intents
-    action: Tensor  # logits [batch, ACTIONS]
-    situation: Situation
-    own: Tensor  # [batch, OWN_FEATURES + HERO_FEATURES]: the own group and the hero's row
-    hero: Tensor  # [batch]: its row in the embeddings
-    marks: Marks  # over the map
+CONVOLUTIONS = ((16, 4, 4), (16, 2, 2))
+WIDTH, IMAGE, KEY, RECENT, PLACE, UNITS, GOAL, PIECES, OCTAVES = 160, 32, 16, 48, 64, 96, 96, 1024, 4
+STATE = (*OWN_FEATURES, *HERO_FEATURES)
+# Those of them that stay the same when the map is turned, and every direction that they hold: the heading is first.
+UNTURNED = [at for at, name in enumerate(STATE) if {"x", "y", "dx", "dy"}.isdisjoint(name.split("_"))]
+BEARINGS = ("facing_x", "leg_x", "last_leg_x", "hit_dx", *(f"heading_x_{lag}" for lag in LAGS_MS[1:]))
 
 
 class Network(nn.Module):
-    vocabulary: Tensor
-    terrain: Tensor
-    shown_heroes: Tensor
-    shown_own: Tensor
-    shown_planes: Tensor
-    frequencies: Tensor
-
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__()
-        self.spec, sizes = spec, spec.sizes
-        self._register_constants()
-        self.hero_embedding = nn.Embedding(len(spec.heroes) + 1, sizes.hero_group)
-        self.own_embedding = nn.Embedding(len(spec.heroes) + 1, sizes.own_group + 2 * sizes.image)
-        nn.init.normal_(self.hero_embedding.weight, std=0.02)
-        nn.init.normal_(self.own_embedding.weight, std=0.02)
-        self.hero_groups = nn.Parameter(torch.randn(HEROES, len(HERO_FEATURES), sizes.hero_group) * 0.1)
-        own_inputs = (
-            len(OWN_FEATURES)
-            + len(HERO_FEATURES)
-            + len(layout.NEARBY) * len(BODY)
-            + 8 * len(FREQUENCIES)
-            + 2 * len(TURNS)
+        self.spec, self.inputs = spec, Inputs(spec)
+        self.unturned = nn.Buffer(torch.tensor(UNTURNED), persistent=False)
+        self.bearings = nn.Buffer(
+            torch.tensor([STATE.index(name) + axis for name in BEARINGS for axis in range(2)]), persistent=False
         )
-        self.own_group = nn.Linear(own_inputs, sizes.own_group)
-        self.hero_keys = nn.Linear(len(HERO_FEATURES), sizes.key)
-        self.nearby_keys = nn.Linear(len(BODY), sizes.key)
-        self.slot_keys = nn.Parameter(torch.randn(HEROES + len(layout.NEARBY), sizes.key) * 0.1)
-        images = [ImageEncoder(side, sizes) for side in (layout.GLOBAL_PIXELS, layout.LOCAL_PIXELS)]
-        self.images = nn.ModuleList(images)
-        self.intent_heads, self.intent_units, self.intent_codes = nn.ModuleDict(), nn.ModuleDict(), nn.ModuleDict()
-        for (name, cells), image in zip(INTENTS.items(), images, strict=True) if spec.intents else ():
-            side, channels = image.first.side, sizes.convolutions[0][0]
-            self.intent_heads[name] = IntentHead(cells, 2 * sizes.image, sizes.intent_rank)
-            self.intent_units[name] = UnitScores(cells, 2 * sizes.image, side, channels)
-            self.intent_codes[name] = nn.Linear(cells**2, sizes.intent_code)
-        inputs = HEROES * sizes.hero_group + sizes.own_group + 2 * sizes.image + sizes.key
-        self.trunk = nn.Linear(inputs + len(self.intent_codes) * sizes.intent_code, sizes.trunk)
-        self.blocks = nn.ModuleList(nn.Linear(sizes.trunk, sizes.trunk) for _ in range(sizes.blocks))
-        self.action = nn.Linear(sizes.trunk, len(ACTIONS))
-        self.arguments = ArgumentHeads(sizes.trunk, sizes.key)
+        self.nearest = nn.Buffer(torch.tensor(NEAREST), persistent=False)
+        self.waves = nn.Buffer(wave_vectors(OCTAVES), persistent=False)
+        placed, bearings = len(STATE) + 2 * self.waves.shape[1], len(BEARINGS) + 2
+        embeddings = torch.zeros(len(spec.heroes) + 1, 2 * WIDTH + GOAL + PLACE)
+        self.own_embedding = nn.Embedding.from_pretrained(embeddings, freeze=False)
+        self.images = nn.ModuleList(ImageEncoder(pixels, CONVOLUTIONS, IMAGE) for pixels in PIXELS)
+        self.numbers, self.recent = NumericEmbedding(PIECES, WIDTH), RecentTicks(RECENT)
+        self.place, self.routes = nn.Linear(placed, PLACE), nn.Linear(PLACE, layout.DIRECTIONS)
+        self.attention = UnitAttention(len(spec.heroes), KEY, len(UNTURNED))
+        self.units = nn.Linear((BODIES + 4) * KEY, UNITS)
+        context = 2 * IMAGE + UNITS
+        goal = placed + len(PLACE_MARKS) + context
+        self.intent_layers = nn.ModuleDict({name: nn.Linear(goal, GOAL) for name in INTENTS if spec.intents})
+        self.intents = nn.ModuleDict({name: IntentHead(cells, GOAL) for name, cells in INTENTS.items() if spec.intents})
+        self.intent_codes = nn.ModuleDict({name: nn.Linear(INTENTS[name] ** 2, KEY) for name in self.intents})
+        shared = len(UNTURNED) + 2 * bearings + RECENT + PLACE + context + len(self.intents) * KEY
+        self.branches = nn.Linear(shared, 2 * WIDTH)
+        self.trunk, self.steering = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.classes = nn.Linear(WIDTH, (len(SCENES) + 1) * len(ACTIONS))
+        self.arguments = ArgumentHeads(WIDTH, KEY, bearings)
 
-    def _register_constants(self) -> None:
-        spec = self.spec
-        heroes = torch.full((HEROES, len(HERO_FEATURES)), spec.vector / SCALE)
-        heroes[0, [HERO_FEATURES.index(name) for name in MOTION]] *= spec.own_past
-        heroes[:, 0] = 1 / SCALE  # which candidates exist is needed to point at one
-        for name, values in {
-            "vocabulary": torch.tensor([*spec.heroes, 2**62]),
-            "terrain": torch.tensor(spec.terrain, dtype=torch.int16).view(1, -1, 4),
-            "shown_heroes": heroes,
-            "shown_own": torch.tensor([spec.vector and (spec.own_past or n in layout.STATE) for n in OWN_FEATURES])
-            / SCALE,
-            "shown_planes": torch.tensor(
-                [spec.own_past or n in LASTING_MARKS or n not in layout.MARKS for n in PLANES]
-            ),
-            "frequencies": fourier_features(FREQUENCIES),
-        }.items():
-            self.register_buffer(name, values, persistent=False)
-
-    def units(self, batch: Batch) -> Tensor:
-        """The unit lists as the planes show them."""
-        units = batch["units"]
-        if self.spec.terrain:
-            units = torch.cat([units, self.terrain.expand(units.shape[0], -1, -1)], 1)
-        return units if self.spec.own_past else units * self.shown_planes[units[..., :1].long()]
-
-    def planes(self, units: Tensor) -> tuple[Points, Points]:
-        return points(units, None, layout.GLOBAL_PIXELS), points(units, units[:, :1, 1:3], layout.LOCAL_PIXELS)
+    def numbers_of(self, seen: Seen) -> Tensor:
+        """What gets a numeric embedding: the hero's own state, then the nearest unit of each sort."""
+        return torch.cat([seen.own, seen.heroes[:, 0], seen.bodies.index_select(1, self.nearest).flatten(1)], 1)
 
     def forward(self, batch: Batch) -> NetworkOutput:
-        """`batch` holds the fields of `Observations`, and may hold drawn `global_planes` and `local_planes`."""
-        sizes, units = self.spec.sizes, self.units(batch)  # [batch, rows, 4]
-        heroes = self._known(batch["line_up"])  # [batch, HEROES]
-        for_group, for_images = self.own_embedding(heroes[:, 0]).split([sizes.own_group, 2 * sizes.image], 1)
-        planes = (batch["global_planes"], batch["local_planes"]) if "global_planes" in batch else self.planes(units)
-        global_map, global_code = self.images[0](planes[0], units.shape[0])  # [batch, side, side, channels]
-        local_map, local_code = self.images[1](planes[1], units.shape[0])  # and [batch, image]
-        code = self._dropped((torch.cat([global_code, local_code], 1) + for_images).relu())
-        places, present = units[:, : len(layout.PLACE_MARKS), 1:3] / SCALE, units[:, : len(layout.PLACE_MARKS), 0] > 0
-        marks = {"global_intent": Marks(places, present)}
-        marks["local_intent"] = Marks((places - places[:, :1]) / layout.VIEW, present)
-        maps, intents = {"global_intent": global_map, "local_intent": local_map}, {}
-        for name, head in self.intent_heads.items():  # [batch, cells²]
-            intents[name] = (head(code, marks[name]) + self.intent_units[name](code, maps[name])).float()
-        vector, keys, bodies, own = self._vector(batch, heroes, for_group)
-        intent_codes = [self.intent_codes[name](logits.detach().softmax(1)) for name, logits in intents.items()]
-        hidden = self.trunk(torch.cat([self._dropped(vector), code, *intent_codes], 1)).relu()  # [batch, trunk]
-        for block in self.blocks:
-            hidden = hidden + block(self._dropped(hidden)).relu()
-        itself = torch.cat([own, batch["heroes"][:, 0] * self.shown_heroes[0]], 1)
-        situation = Situation(hidden, keys, bodies, own)
-        return NetworkOutput(
-            intents, self.action(hidden).float(), situation, itself, heroes[:, 0], marks["global_intent"]
-        )
+        seen = self.inputs(batch)
+        numbers = self.numbers_of(seen)
+        state = numbers[:, : len(STATE)]
+        unturned = state.index_select(1, self.unturned)
+        marks = seen.units[:, : len(PLACE_MARKS), 1:3] / layout.SCALE  # [batch, marks, 2]; the hero's own is first
+        present = seen.units[:, : len(PLACE_MARKS), 0] > 0
+        offsets = (marks - marks[:, :1]) * present[..., None]
+        steps = torch.cat([state.index_select(1, self.bearings).unflatten(1, (-1, 2)), offsets[:, 1:3]], 1)
+        bearings = unit_vectors(steps) * self.spec.vector  # [batch, bearings, 2]
+        heading, phases = bearings[:, 0], product(marks[:, 0] * self.spec.vector, self.waves)
+        placed = torch.cat([state, phases.sin(), phases.cos()], 1)
+        for_branches, for_goal, for_place = self.own_embedding(seen.ids[:, 0]).split([2 * WIDTH, GOAL, PLACE], 1)
 
-    def _vector(self, batch: Batch, ids: Tensor, own_embedding: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        heroes, own = batch["heroes"] * self.shown_heroes, batch["own"] * self.shown_own
-        nearby = batch["nearby"] * self.shown_heroes[1, : len(BODY)]
-        angles = heroes[:, 0, X : X + 2] @ self.frequencies
-        own_inputs = torch.cat([own, heroes[:, 0], nearby.flatten(1), angles.sin(), angles.cos(), *_turns(own)], 1)
-        groups = torch.baddbmm(self.hero_embedding(ids.T), heroes.transpose(0, 1), self.hero_groups).transpose(0, 1)
-        keys = (torch.cat([self.hero_keys(heroes), self.nearby_keys(nearby)], 1) + self.slot_keys).relu()
-        bodies = torch.cat([heroes[..., : len(BODY)], nearby], 1)
-        enemies = (keys[:, HEROES // 2 : HEROES] * heroes[:, HEROES // 2 :, :1]).sum(1)
-        vector = torch.cat([groups.flatten(1), self.own_group(own_inputs) + own_embedding, enemies], 1).relu()
-        return vector * float(self.spec.vector), keys, bodies, own
+        place = (self.place(placed) + for_place).relu()  # [batch, PLACE]
+        keys = self.attention.keys(seen, heading)  # [batch, BODIES, KEY]
+        units = self.units(torch.cat([keys.flatten(1), self.attention(unturned, keys, seen.bodies)], 1)).relu()
+        images = [encoder(planes) for encoder, planes in zip(self.images, seen.planes, strict=True)]
+        context = self._dropped(torch.cat([*images, units], 1), twice=True)
 
-    def _known(self, line_up: Tensor) -> Tensor:
-        """Each hero's row in the embeddings; row 0 is for an unknown one."""
-        place = (line_up[..., None] > self.vocabulary).sum(2)
-        known = self.vocabulary[place] == line_up
-        if self.training and self.spec.hero_dropout:
-            known &= torch.rand(known.shape, device=known.device) >= self.spec.hero_dropout
-        return (place + 1) * known
+        distances = (5 * offsets.square().sum(2).sqrt()).tanh() * self.spec.vector
+        goal, intents = torch.cat([placed, distances, context], 1), {}
+        for (name, head), places in zip(self.intents.items(), (marks, offsets / layout.VIEW), strict=False):
+            code = self._dropped((self.intent_layers[name](goal) + for_goal).relu(), twice=name == "global_intent")
+            intents[name] = head(code, places, present, heading)  # [batch, cells²]
+        intent_codes = [code(4 * intents[name].detach().softmax(1)) for name, code in self.intent_codes.items()]
 
-    def _dropped(self, values: Tensor) -> Tensor:
-        return functional.dropout(values, self.spec.dropout, self.training)
+        turned = [turns(bearings, heading).flatten(1), self.recent(seen.own, heading)]
+        shared = torch.cat([unturned, *turned, self._dropped(place), context, *intent_codes], 1)
+        hidden, steering = (self.branches(shared) + for_branches).split(WIDTH, 1)
+        hidden = self._deepened((hidden + self.numbers(numbers)).relu(), self.trunk)  # [batch, WIDTH]
+        steering = self._deepened(steering.relu(), self.steering)
+        tables = self.classes(hidden).float().unflatten(1, (-1, len(ACTIONS)))
+        classes = tables[:, :1] + tables[:, 1:]  # [batch, SCENES, ACTIONS]
+        situation = Situation(hidden, steering, keys, seen.bodies, bearings, self.routes(place))
+        return NetworkOutput(classes.logsumexp(1), intents, situation, classes)
 
+    def _deepened(self, hidden: Tensor, layer: nn.Linear) -> Tensor:
+        return self._dropped(hidden + layer(self._dropped(hidden)).relu())
 
-def fourier_features(frequencies: tuple[int, ...]) -> Tensor:
-    """Turns a place into the phase of each wave along both axes and both diagonals, [2, 4 × waves]."""
-    axes = torch.tensor([[1.0, 0, 1, 1], [0, 1, 1, -1]])
-    return torch.cat([axes * frequency * math.pi for frequency in frequencies], 1)
-
-
-def _turns(own: Tensor) -> tuple[Tensor, Tensor]:
-    """The cosine and sine from each earlier heading to the present one, which a dense layer is slow to find."""
-    x, y, earlier_x, earlier_y = own[:, FACING, None], own[:, FACING + 1, None], own[:, TURNS], own[:, 1:][:, TURNS]
-    return x * earlier_x + y * earlier_y, y * earlier_x - x * earlier_y
+    def _dropped(self, values: Tensor, twice: bool = False) -> Tensor:
+        return functional.dropout(values, 1 - (1 - self.spec.dropout) ** (1 + twice), self.training)

@@ -4,6 +4,7 @@ Each plane has two channels: how many of its units stand in a pixel, and the sum
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -11,49 +12,34 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kingmaker.pipelines.tables.samples import layout
-from kingmaker.training.policy.sizes import Sizes
 
 PLANES = (*layout.PLANES, "bush", "wall")
+PIXELS = (layout.GLOBAL_PIXELS, layout.LOCAL_PIXELS)
+Layers = Sequence[tuple[int, int, int]]  # channels, kernel and stride
 
 
 class Points(NamedTuple):
-    """The units inside one image, for a whole batch. All are [points]."""
+    """A unit list in one image. All are [batch, rows], whatever is in view, so that no shape depends on the data."""
 
-    sample: Tensor
     plane: Tensor
-    pixel: Tensor
+    pixel: Tensor  # pixels² where the row is empty or out of view
     value: Tensor
 
 
-def points(units: Tensor, centre: Tensor | None, pixels: int) -> Points:
-    """`units` is int [batch, rows, 4]. With a `centre` [batch, 1, 2] the image is the local view, else the map."""
-    if centre is None:
-        cells = ((units[..., 1:3] * (pixels / 2 / layout.SCALE)) + pixels / 2).clamp(0, pixels - 1)
-        shown = units[..., 0] > 0
-    else:
-        cells = (units[..., 1:3] - centre) * (pixels / 2 / layout.SCALE / layout.VIEW) + pixels / 2
-        inside = (cells >= 0) & (cells < pixels)
-        shown = (units[..., 0] > 0) & inside[..., 0] & inside[..., 1]
-    chosen = shown.flatten().nonzero()[:, 0]
-    rows, cells = units.flatten(0, 1).index_select(0, chosen), cells.flatten(0, 1).index_select(0, chosen).long()
-    return Points(
-        chosen // units.shape[1], rows[:, 0].long(), cells[:, 1] * pixels + cells[:, 0], rows[:, 3] / layout.SCALE
-    )
+def points(units: Tensor) -> tuple[Points, Points]:
+    """In the map and in the local view. `units` is int [batch, rows, 4], and the hero's own row is first."""
+    plane, places, value = units[..., 0].long(), units[..., 1:3] / layout.SCALE, units[..., 3] / layout.SCALE
 
+    def within(places: Tensor, pixels: int) -> Points:
+        column, row = ((places + 1) * (pixels / 2)).clamp(0, pixels - 1).long().unbind(2)
+        shown = (plane > 0) & (places.abs().amax(2) <= 1)
+        return Points(plane, (row * pixels + column).where(shown, pixels**2), value)
 
-def draw(units: Points, batch: int, pixels: int, planes: int = len(PLANES)) -> Tensor:
-    """Dense planes, [batch, 2 × planes, pixels, pixels]."""
-    at = ((units.sample * planes + units.plane) * 2) * pixels**2 + units.pixel
-    image = units.value.new_zeros(batch * planes * 2 * pixels**2)
-    image.index_add_(0, torch.cat([at, at + pixels**2]), torch.cat([torch.ones_like(units.value), units.value]))
-    return image.view(batch, planes * 2, pixels, pixels)
+    return within(places.clamp(-1, 1), PIXELS[0]), within((places - places[:, :1]) / layout.VIEW, PIXELS[1])
 
 
 class SparseConvolution(nn.Module):
     """A convolution of planes that are never drawn: each unit adds its slices of the kernel to the output."""
-
-    cell: Tensor
-    tap: Tensor
 
     def __init__(self, planes: int, pixels: int, channels: int, kernel: int, stride: int) -> None:
         super().__init__()
@@ -67,30 +53,22 @@ class SparseConvolution(nn.Module):
         cell = padded // stride - torch.arange(math.ceil(kernel / stride))
         tap = padded - cell * stride
         valid = (cell >= 0) & (cell < self.side) & (tap < kernel)
-        both = _across(valid.long(), 1) == 2
-        self.register_buffer("cell", _across(cell, self.side).where(both, self.side**2), persistent=False)
-        self.register_buffer("tap", _across(tap, kernel).where(both, 0), persistent=False)
-        self.cells = self.side**2 + int(not both.all())  # with one more, for what falls off the edge
+        outside = _across(valid.long(), 1) < 2
+        cell, tap = _across(cell, self.side).masked_fill(outside, self.side**2), _across(tap, kernel) * ~outside
+        # Each has one more row, for what is not drawn.
+        self.cell = nn.Buffer(functional.pad(cell, (0, 0, 0, 1), value=self.side**2), persistent=False)
+        self.tap = nn.Buffer(functional.pad(tap, (0, 0, 0, 1)), persistent=False)
 
-    def forward(self, units: Points, batch: int) -> Tensor:
+    def forward(self, units: Points) -> Tensor:
         """[batch, side, side, channels]"""
-        taps = self.tap.index_select(0, units.pixel) + (units.plane * self.kernel**2)[:, None]
-        cells = self.cell.index_select(0, units.pixel) + (units.sample * self.cells)[:, None]
-        values = units.value[:, None].expand_as(taps).reshape(-1, 1)
+        batch, cells = units.plane.shape[0], self.side**2 + 1  # one more, for what falls outside
+        first = torch.arange(batch, device=units.plane.device)[:, None, None] * cells
+        taps = functional.embedding(units.pixel, self.tap) + units.plane[..., None] * self.kernel**2
         present, valued = (self.weight[:, channel].index_select(0, taps.flatten()) for channel in range(2))
-        sums, added = self.bias.expand(batch * self.cells, -1), present.addcmul(valued, values)
-        if torch.jit.is_tracing():  # for ONNX, whose `index_add` would keep only one of the units in a cell
-            sums = sums.scatter_add(0, cells.view(-1, 1).expand_as(added), added)
-        else:
-            sums = sums.index_add(0, cells.flatten(), added)
-        return sums.view(batch, self.cells, -1)[:, : self.side**2].unflatten(1, (self.side, self.side))
-
-    def dense(self, image: Tensor) -> Tensor:
-        """The same output from drawn planes."""
-        after = (self.side - 1) * self.stride + self.kernel - self.pixels - self.before
-        weight = self.weight.unflatten(0, (-1, self.kernel, self.kernel)).permute(4, 0, 3, 1, 2).flatten(1, 2)
-        image = functional.pad(image, (self.before, after) * 2) if self.before or after else image
-        return functional.conv2d(image, weight, self.bias, self.stride).permute(0, 2, 3, 1)
+        added = present.addcmul(valued, units.value[..., None].expand_as(taps).reshape(-1, 1))
+        sums = self.bias.expand(batch * cells, -1)
+        sums = sums.index_add(0, (functional.embedding(units.pixel, self.cell) + first).flatten(), added)
+        return sums.view(batch, cells, -1)[:, :-1].unflatten(1, (self.side, self.side))
 
 
 def _across(values: Tensor, width: int) -> Tensor:
@@ -110,18 +88,16 @@ class Convolution(nn.Conv2d):
 
 
 class ImageEncoder(nn.Module):
-    def __init__(self, pixels: int, sizes: Sizes, planes: int = len(PLANES)) -> None:
+    def __init__(self, pixels: int, convolutions: Layers, code: int, planes: int = len(PLANES)) -> None:
         super().__init__()
-        (channels, kernel, stride), *later = sizes.convolutions
+        (channels, kernel, stride), *later = convolutions
         self.first = SparseConvolution(planes, pixels, channels, kernel, stride)
         side, layers = self.first.side, list[nn.Module]()
         for wider, kernel, stride in later:
             layers += [Convolution(channels, wider, kernel, stride, (kernel - stride) // 2), nn.ReLU()]
             channels, side = wider, side // stride
         self.layers = nn.Sequential(*layers)
-        self.code = nn.Linear(channels * side**2, sizes.image)
+        self.code = nn.Linear(channels * side**2, code)
 
-    def forward(self, planes: Points | Tensor, batch: int) -> tuple[Tensor, Tensor]:
-        """The first feature map, [batch, side, side, channels], and the encoding, [batch, image]."""
-        features = (self.first.dense(planes) if isinstance(planes, Tensor) else self.first(planes, batch)).relu()
-        return features, self.code(self.layers(features).flatten(1))
+    def forward(self, planes: Points) -> Tensor:
+        return self.code(self.layers(self.first(planes).relu()).flatten(1)).relu()

@@ -16,9 +16,8 @@ from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples.layout import CANDIDATE_KINDS, ROW_WIDTHS, TARGET_KINDS
 from kingmaker.pipelines.tables.samples.packing import INPUTS, unpack
 from kingmaker.training.engine.task import Request
-from kingmaker.training.policy.features import observed
+from kingmaker.training.policy.features import INTENTS, observed
 from kingmaker.training.policy.model import Policy
-from kingmaker.training.policy.network import INTENTS
 from kingmaker.training.policy.task import samples_of
 
 CHUNK = 512
@@ -41,7 +40,7 @@ def signature(model: Policy) -> ModelSignature:
 
 def example(model: Policy, request: Request) -> pd.DataFrame:
     rows = samples_of(request, request.match_ids("train"), model.spec.hero)
-    return pd.DataFrame(rows.dataset.head(2, INPUTS.names, rows.keep).to_pylist())
+    return pd.DataFrame(rows.at_most(2).table(INPUTS.names).to_pylist())
 
 
 @torch.inference_mode()

@@ -6,19 +6,23 @@ import numpy as np
 import pyarrow.compute as pc
 
 from kingmaker.pipelines.match.model import Array
+from kingmaker.pipelines.match.scenes import SCENES
+from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples.layout import HEROES
 from kingmaker.training.policy import features
 from kingmaker.training.policy.data import Samples
 from kingmaker.training.policy.features import HEADS
 
-FEW_ROWS = 40_000
+CLASSES = (len(SCENES), len(ACTIONS))
 
 
 @dataclass
 class LabelStatistics:
-    matches: set[str] = field(default_factory=set)
     heroes: set[int] = field(default_factory=set)
     counts: dict[str, Array] = field(default_factory=lambda: {name: np.zeros(size) for name, size in HEADS.items()})
+    kept: Array = field(default_factory=lambda: np.zeros(CLASSES))  # samples of each scene and action
+    ticks: Array = field(default_factory=lambda: np.zeros(CLASSES))  # and how many ticks they stand for
+    alone: bool = True
     targeted: set[int] = field(default_factory=set)
     untargeted: set[int] = field(default_factory=set)
     friendly: set[int] = field(default_factory=set)
@@ -26,10 +30,13 @@ class LabelStatistics:
     @classmethod
     def of(cls, rows: Samples) -> "LabelStatistics":
         statistics = cls()
-        for table in rows.tables(["match_id", "line_up", *features.LABELS]):
+        for table in rows.tables(["line_up", *features.LABELS]):
             labels = features.labels(table)
-            statistics.matches.update(table["match_id"].unique().to_pylist())
-            statistics.heroes.update(pc.list_flatten(table["line_up"]).unique().to_pylist())
+            line_ups = pc.list_flatten(table["line_up"]).to_numpy()
+            statistics.heroes.update(np.unique(line_ups).tolist())
+            statistics.alone &= bool((line_ups >= 0).sum() == len(table))
+            np.add.at(statistics.kept, (labels["scene"], labels["action"]), 1.0)
+            np.add.at(statistics.ticks, (labels["scene"], labels["action"]), labels["weight"].astype(float))
             for name, size in HEADS.items():
                 statistics.counts[name] += np.bincount(labels[name] + 1, minlength=size + 1)[1:]
             statistics.targeted.update(np.unique(labels["action"][labels["target_kind"] >= 0]).tolist())
@@ -38,8 +45,3 @@ class LabelStatistics:
             statistics.friendly.update(np.unique(labels["action"][on_ally]).tolist())
         statistics.heroes.discard(-1)
         return statistics
-
-    @property
-    def scarcity(self) -> float:
-        """How hard to regularise: 1 for up to `FEW_ROWS` samples, and in inverse proportion beyond."""
-        return min(1.0, FEW_ROWS / max(int(self.counts["action"].sum()), 1))

@@ -10,7 +10,8 @@ from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.training import KINDS
 from kingmaker.training.engine.model import Model, model_type
 
-FORMAT = 2
+FORMAT = 3
+FROZEN = {"policy": 2}  # by kind, the last format that only the code in its `frozen` folder opens
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.npz"
 
@@ -28,7 +29,7 @@ def save_model(model: Model, folder: Path) -> None:
     weights = {model.stored_names.get(name, name): value.cpu().numpy() for name, value in model.state_dict().items()}
     np.savez(folder / WEIGHTS, **weights)
     spec = msgspec.Raw(msgspec.json.encode(model.spec))
-    description = _Description(FORMAT, model.kind, spec, model.trained_on, model.validated_on)
+    description = _Description(model.frozen_format or FORMAT, model.kind, spec, model.trained_on, model.validated_on)
     (folder / DESCRIPTION).write_bytes(msgspec.json.encode(description, order="deterministic"))
 
 
@@ -40,7 +41,7 @@ def read_model(folder: Path) -> Model:
         raise KingmakerError(f"{folder} does not hold a Kingmaker model: {error}") from error
     if description.format > FORMAT or description.kind not in KINDS:
         raise KingmakerError(f"the model in {folder} was saved by a later release; upgrade Kingmaker to open it")
-    kind = model_type(description.kind)
+    kind = model_type(description.kind, frozen=description.format <= FROZEN.get(description.kind, 0))
     model = kind(msgspec.json.decode(description.spec, type=kind.spec_type))
     names = {stored: name for name, stored in kind.stored_names.items()}
     with np.load(folder / WEIGHTS, allow_pickle=False) as weights:

@@ -55,7 +55,12 @@ class HeroTicks:
         for name, (left, bottom, right, top) in config.mix_of(self.track.player.hero).regions.items():
             chosen = scene == SCENES.index(name)
             rows = self.track.rows[self.ticks[chosen]]
-            at = own_view(GAMES[match.game], self.track.player.team, match.ticks["x"][rows], match.ticks["y"][rows])
+            at = own_view(
+                GAMES[match.game].in_mode(match.mode),
+                self.track.player.team,
+                match.ticks["x"][rows],
+                match.ticks["y"][rows],
+            )
             inside[chosen] = (left <= at.real) & (at.real <= right) & (bottom <= at.imag) & (at.imag <= top)
         return inside
 

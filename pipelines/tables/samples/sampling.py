@@ -97,7 +97,7 @@ def _kept_ticks(
     chosen = np.flatnonzero(draws < chances)
     kept = pool.ticks[chosen]
     observed = observed_ticks(track.t_ms, config.delay_ms)[kept]
-    return labels(match.ticks, track, kept, GAMES[match.game], config.labels) | {
+    return labels(match.ticks, track, kept, GAMES[match.game].in_mode(match.mode), config.labels) | {
         **{name: np.full(len(kept), getattr(player, name), np.int32) for name in ("unit", "hero", "team")},
         **{name: getattr(track, name)[kept] for name in ("t_ms", "scene", "action", "target")},
         "weight": (1 / chances[chosen]).astype(np.float32),
@@ -139,7 +139,7 @@ def _observe(match: Match, rows: Array, t_ms: Array, teams: Array) -> tuple[dict
     fallen = [sorted(e.t_ms for e in match.events if e.kind == "tower" and e.team == team) for team in (0, 1)]
     leads = (np.searchsorted(fallen[0], t_ms, "right") - np.searchsorted(fallen[1], t_ms, "right")) * (1 - 2 * teams)
     order = np.argsort(rows, kind="stable")
-    observer = Observer(GAMES[match.game], LineUps.of(match))
+    observer = Observer(GAMES[match.game].in_mode(match.mode), LineUps.of(match))
     observations, candidates = observer.observe(match.ticks, rows[order], leads[order])
     back = np.argsort(order)
     return {name: column.take(back) for name, column in pack(observations).items()}, candidates[back]

@@ -2,9 +2,11 @@
 
 import math
 
+import msgspec
 import pytest
 
-from tests.plays import by_time, hero, hit, match_of
+from kingmaker.pipelines.tables.samples.packing import INPUTS, unpack
+from tests.plays import by_time, hero, hit, match_of, sampled
 
 TIMES = range(0, 20_000, 100)
 
@@ -111,3 +113,11 @@ def test_a_skill_has_the_argument_of_its_type():
     match = match_of(hero(1, TIMES, lambda t: cast | {"aim_kind": aims[t]} if t in aims else {}))
     directions, positions = (by_time(match, column) for column in ("aim_direction", "aim_position"))
     assert [(directions[t], positions[t]) for t in (900, *aims)] == [(None, None), (6, None), (None, 348), (6, 348)]
+
+
+def test_on_the_3v3_map_red_is_mirrored_across_x_alone():
+    rows = hero(1, range(0, 3000, 100), lambda t: {"action": "move", "x": 20_000 - t, "y": 4000}, "red")
+    table = sampled(msgspec.structs.replace(match_of(rows), mode="3v3"))
+    assert set(table["move_direction"].drop_null().to_pylist()) == {0}
+    x, y = unpack({name: table[name].combine_chunks() for name in INPUTS.names}).units[0, 0, 1:3]
+    assert x < 0 < y

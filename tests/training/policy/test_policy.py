@@ -5,6 +5,8 @@ import json
 import math
 import subprocess
 import sys
+import tarfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,10 +18,10 @@ import torch
 
 from kingmaker.cli import main
 from kingmaker.pipelines.base.errors import KingmakerError
-from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.jobs.etl import etl
 from kingmaker.pipelines.lake.config import LakeConfig
-from kingmaker.pipelines.match.ticks import ACTIONS
+from kingmaker.pipelines.match.scenes import SCENES
+from kingmaker.pipelines.match.ticks import ACTIONS, ATTACK, MOVE
 from kingmaker.pipelines.tables.samples.config import Mix, SamplingConfig
 from kingmaker.pipelines.tables.samples.layout import Observations
 from kingmaker.pipelines.tables.samples.observer import LineUps
@@ -32,9 +34,10 @@ from kingmaker.training.policy.agent import Agent
 from kingmaker.training.policy.config import PolicyConfig
 from kingmaker.training.policy.cross_validation import cross_validate, folds
 from kingmaker.training.policy.data import Samples
-from kingmaker.training.policy.fit import make_plan as policy_plan
+from kingmaker.training.policy.fit import default_schedule, make_plan as policy_plan
 from kingmaker.training.policy.model import Policy
-from kingmaker.training.registry.storage import save_model
+from kingmaker.training.policy.rebalancing import unbiased
+from kingmaker.training.registry.storage import read_model, save_model
 from tests.plays import hero, match_of, sampled, skirmish, write_dump
 from tests.runners import InProcess
 
@@ -90,12 +93,62 @@ def test_reported_probabilities_have_the_natural_mix_though_training_had_another
     config = SamplingConfig(per_second=1, mix=Mix(actions={"navigation": {"move": 1}}))
     rows = stored(sampled(match_of(hero(1, range(0, 3_000_000, 100), idler)), config=config), tmp_path)
     torch.manual_seed(0)
-    plan = policy_plan(Spec(game="hok"), PolicyConfig(), 133, rows, Samples.of(rows.dataset, [], None))
+    plan = policy_plan(Spec(game="hok"), PolicyConfig(), 133, rows, Samples(rows.schema, []))
     plan.schedule = dataclasses.replace(plan.schedule, steps=60, batch_size=128)
     model, batch = fit(plan), next(rows.stream().in_order(1000))
     cast = ACTIONS.index("skill1")
-    assert model.network(batch).action.softmax(1)[:, cast].mean().item() == pytest.approx(0.5, abs=0.06)
+    assert (batch["action"] == cast).float().mean().item() == pytest.approx(0.5, abs=0.06)
     assert model.reported(batch)["action"].exp()[:, cast].mean().item() == pytest.approx(0.1, abs=0.03)
+
+
+def test_the_loss_is_least_at_the_natural_probabilities_and_its_weights_restore_the_natural_mix():
+    # Of 1,000 ticks that look alike, 100 are attacks in combat, all kept, and 900 are moves, of which 100 are kept.
+    combat, navigation = SCENES.index("combat"), SCENES.index("navigation")
+    batch = {"scene": [combat, navigation], "action": [ATTACK, MOVE], "weight": [1.0, 9.0]}
+    rates, truth = torch.ones(len(SCENES), len(ACTIONS)), torch.full((len(SCENES), len(ACTIONS)), -30.0)
+    rates[navigation, MOVE], truth[navigation, MOVE], truth[combat, ATTACK] = 1 / 9, math.log(0.9), math.log(0.1)
+    truth.requires_grad_()
+    entropy, weights = unbiased(truth.expand(2, -1, -1), rates, {name: torch.tensor(v) for name, v in batch.items()})
+    assert torch.autograd.grad(entropy @ weights.action, truth)[0].abs().max() < 1e-6
+    assert (weights.intent / weights.intent.sum()).tolist() == pytest.approx([0.1, 0.9])
+    # Given the action, nothing is left to correct, so the common scene counts for less than it would.
+    assert (weights.argument[1] / weights.argument[0]).item() == pytest.approx(3)
+
+
+def test_bfloat16_changes_a_trained_policys_answers_little(policy, request_):
+    batch = next(make_plan(request_).validation.in_order(512))
+    exact = policy.reported(batch)
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = policy.reported(batch)
+    for head, logits in exact.items():
+        assert (logits.exp() * (logits - rounded[head])).sum(1)[batch[head] >= 0].mean() < 1e-3, head
+
+
+def test_the_contest_scores_bounded_rows_by_match_and_head(policy, request_, monkeypatch):
+    monkeypatch.setattr(task, "CONTEST_ROWS", 100)
+    ids = request_.match_ids("test")
+    losses = task.match_losses(policy, request_, ids, baseline=True)
+    actions = losses[losses["part"] == "action"]
+    assert set(losses["match_id"]) == set(ids) and not set(losses["part"]) & set(features.INTENTS)
+    weight = task.samples_of(request_, ids, None).table(["weight"])["weight"][0].as_py()
+    assert (
+        actions["weight"].sum() == pytest.approx(100 * weight) and actions["loss"].sum() < actions["persistence"].sum()
+    )
+
+
+def test_the_papers_preset_has_its_own_schedule_also_when_fine_tuned(request_):
+    paper = dataclasses.replace(request_, settings=PolicyConfig(preset="paper"), train=TrainConfig())
+    plan = make_plan(paper)
+    tuned = make_plan(dataclasses.replace(paper, settings=PolicyConfig(), start=plan.model))
+    assert plan.schedule == tuned.schedule and plan.schedule.learning_rate == 1e-4 and not plan.schedule.weight_decay
+    assert plan.schedule.on(16).batch_size == 4096 and tuned.model.spec.l2 == 1 / plan.train.rows
+    assert make_plan(dataclasses.replace(paper, train=TrainConfig(batch_size=64))).schedule.on(16).batch_size == 64
+
+
+def test_the_default_schedule_grows_with_the_data():
+    small, large = default_schedule(500_000), default_schedule(10**8)
+    assert (small.batch_size, small.total_steps(500_000), small.busy_workers(True, 8)) == (256, 8000, 1)
+    assert large.total_steps(10**8) * large.batch_size >= 3 * 10**8 and large.busy_workers(True, 8) == 8
 
 
 def stored(table, folder):
@@ -112,7 +165,7 @@ def test_baselines_score_what_their_definitions_give(policy, tmp_path):
     fitted = {
         each.__name__: each(seen, seen) for each in (baselines.frequencies, baselines.persistence, baselines.lightgbm)
     }
-    totals = metrics.sums(policy, fitted, stored(table, tmp_path), GAMES["hok"])
+    totals = metrics.sums(policy, fitted, stored(table, tmp_path))
     found = {name: metrics.figures(totals[totals["by"] == name])["heads"]["action"] for name in fitted}
 
     def entropy(chance):
@@ -127,7 +180,7 @@ def test_cross_validation_tests_each_match_once_and_never_trains_on_it(request_)
     matches = list(request_.lake.matches("hok", request_.match_ids("all")[:5]))
     tested = []
     for fold in folds(matches, 3, SamplingConfig(), None):
-        train, validation, test = (set(rows.at_most(["match_id"], 10**6)["match_id"].to_pylist()) for rows in fold)
+        train, validation, test = (set(rows.table(["match_id"])["match_id"].to_pylist()) for rows in fold)
         assert train and validation and len(train) + len(validation) + len(test) == len(train | validation | test) == 5
         tested += test
     assert sorted(tested) == sorted(match.match_id for match in matches)
@@ -156,7 +209,7 @@ def test_fine_tuning_keeps_each_known_heros_embedding_and_adds_new_heroes_as_unk
 
 def test_the_agent_acts_legally_in_game_coordinates_for_both_sides(policy):
     matches = [match_of(skirmish(seed, 200, 60)) for seed in (20, 21)]
-    agent = Agent(policy, LineUps.of(*matches), np.tile([True] * 9 + [False], (2, 1)))
+    agent = Agent(policy, LineUps.of(*matches), np.tile([True] * 9 + [False], (2, 1)), brief=True)
     agreed, misses = [], []
     for tick in range(60):
         states = [live(match, tick) for match in matches]
@@ -192,22 +245,20 @@ def test_the_agent_sees_exactly_the_samples_inputs_with_their_delay(policy, tick
         assert torch.equal(torch.cat([each[name] for each in shown])[:, : expected[name].shape[1]], expected[name])
 
 
-@pytest.mark.parametrize("settings", [{}, {"temperature": 1, "corrected": True}])
-def test_the_compiled_policy_decides_as_pytorch_does(policy, settings):
+def test_the_compiled_policy_decides_as_pytorch_does(policy):
     match = match_of(skirmish(23, 200, 60))
-    agents = [Agent(policy, LineUps.of(match), np.ones((1, 10), bool), brief=b, **settings) for b in (False, True)]
+    agents = [Agent(policy, LineUps.of(match), np.ones((1, 10), bool), brief=b, temperature=0.5) for b in (False, True)]
     for tick in range(60):
         compiled, eager = (agent.act(live(match, tick)) for agent in agents)
-        np.testing.assert_allclose(compiled, eager, rtol=1e-4, atol=1e-3)
+        for name, ours, theirs in zip(eager._fields, compiled, eager, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=0.1 if name in ("x", "y") else 1e-3)
 
 
 def test_the_agent_samples_by_its_seed_and_refuses_ticks_out_of_order(policy):
     match = match_of(skirmish(20, 200, 20))
 
     def headings(seed):
-        agent = Agent(
-            policy, LineUps.of(match), np.ones((1, 10), bool), temperature=1, corrected=True, seed=seed, brief=True
-        )
+        agent = Agent(policy, LineUps.of(match), np.ones((1, 10), bool), temperature=1, seed=seed, brief=True)
         return np.concatenate([agent.act(live(match, tick)).dx for tick in range(3)]).tolist()
 
     assert headings(0) == headings(0) != headings(1)
@@ -240,6 +291,7 @@ import sys, torch
 sys.modules.update(dict.fromkeys(["kingmaker"]))
 inputs, expected = torch.load("case.pt")
 policy = torch.export.load("policy.pt2").module()
+policy(*inputs[:4], inputs[4][:, :25])
 for rows in (1, 5):
     torch.testing.assert_close(policy(*(each[:rows] for each in inputs)), {k: v[:rows] for k, v in expected.items()})
 """
@@ -257,11 +309,23 @@ def test_catching_up_leaves_the_agent_as_if_it_had_watched_every_tick(policy):
 
 def test_a_selection_without_training_or_validation_matches_is_still_scored(policy, request_):
     nothing, test = (task.samples_of(request_, ids, None) for ids in ([], request_.match_ids("test")))
-    empty = baselines.SampleArrays.of(nothing.at_most(features.COLUMNS, 10))
+    empty = baselines.SampleArrays.of(nothing.table(features.COLUMNS))
     fitted = {each.__name__: each(empty, empty) for each in (baselines.persistence, baselines.lightgbm)}
-    totals = metrics.sums(policy, fitted, test, GAMES["hok"])
+    totals = metrics.sums(policy, fitted, test)
     for name in fitted:
         assert metrics.figures(totals[totals["by"] == name])["heads"]["action"]["log_loss"] == pytest.approx(
             math.log(10)
         )
-    assert task.score(policy, request_, []) == math.inf
+    assert task.match_losses(policy, request_, [], baseline=True).empty
+
+
+def test_a_policy_of_an_earlier_release_is_scored_played_and_saved_again_but_not_fine_tuned(request_, tmp_path):
+    with tarfile.open(sorted(Path(__file__).parents[2].glob("released/*.tar.xz"))[1]) as archive:
+        archive.extractall(tmp_path, filter="data")
+    save_model(read_model(tmp_path / "policy"), tmp_path / "again")
+    old = read_model(tmp_path / "again")
+    assert old.frozen_format == 2 and task.match_losses(old, request_, request_.match_ids("test"))["loss"].sum() > 0
+    match = match_of(skirmish(20, 200, 20))
+    assert len(Agent(old, LineUps.of(match), np.ones((1, 10), bool), brief=True).act(live(match, 0)).action)
+    with pytest.raises(KingmakerError, match="not fine-tuned"):
+        make_plan(dataclasses.replace(request_, start=old))

@@ -15,8 +15,7 @@ from kingmaker.training.engine.loop import fit
 from kingmaker.training.engine.plan import Plan, Schedule
 from kingmaker.training.policy import features
 from kingmaker.training.policy.model import Policy
-from kingmaker.training.policy.network import PolicySpec
-from kingmaker.training.policy.sizes import PRESETS
+from kingmaker.training.policy.spec import PolicySpec
 from tests.plays import match_of, sampled, skirmish
 
 
@@ -33,7 +32,7 @@ def columns():
 def losses(columns, device, precision="float32"):
     torch.manual_seed(0)
     torch.backends.cudnn.allow_tf32 = False
-    model = Policy(PolicySpec(game="hok", sizes=PRESETS["default"], heroes=tuple(range(101, 111))))
+    model = Policy(PolicySpec(game="hok", heroes=tuple(range(101, 111))))
     stream, found = Stream.from_columns(columns, features.collate), []
     schedule = Schedule(steps=12, batch_size=16, validations=3, learning_rate=3e-4, precision=precision)
     fit(Plan(model, stream, stream, schedule), device, on_progress=lambda progress: found.append(progress.metrics))

@@ -21,7 +21,9 @@ def put(row: Array, at: int, values: Any) -> int:
 
 @kernel
 def turned(place: complex, mirror: int) -> complex:
-    """`mirror` is 0 for blue, 1 through the centre and 2 in the river."""
+    """`mirror` is 0 for blue, 1 through the centre, 2 in the river and 3 across x."""
+    if mirror == 3:
+        return complex(-place.real, place.imag)
     return complex(-place.imag, -place.real) if mirror == 2 else place * (1.0 - 2 * mirror)
 
 

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
 from kingmaker.pipelines.tables.samples.layout import AIM_CELLS, BODY, DIRECTIONS, OWN_FEATURES
+from kingmaker.training.policy.heads import IMPOSSIBLE, Arguments
 
-IMPOSSIBLE = -1e4  # a logit; finite, so that a row with nothing possible gives no NaN
 # The actions from `move` to `heal` each have a head.
 FIRST, LAST = ACTIONS.index("move"), ACTIONS.index("heal")
 _BEARINGS = (
@@ -31,15 +31,6 @@ class Situation(NamedTuple):
     keys: Tensor  # [batch, bodies, key]: the heroes, then the nearby units
     bodies: Tensor  # [batch, bodies, BODY]
     own: Tensor  # [batch, OWN_FEATURES]
-
-
-class Arguments(NamedTuple):
-    """Logits, each [batch, actions asked for, classes]."""
-
-    target_kind: Tensor
-    target_slot: Tensor  # to be compared among the candidates of one kind
-    direction: Tensor
-    aim_axes: Tensor  # [batch, actions, 2, AIM_CELLS]: the position's column and row, which are independent
 
 
 def compass() -> Tensor:
@@ -63,19 +54,16 @@ def kernels(bearings: Tensor, compass: Tensor) -> Tensor:
 class ArgumentHeads(nn.Module):
     """A head points at a unit, and scores directions and positions relative to that unit and to the hero's path."""
 
-    compass: Tensor
-    grid: Tensor
-
     def __init__(self, trunk: int, key: int) -> None:
         super().__init__()
         self.parts = (len(layout.TARGET_KINDS), key, DIRECTIONS, (len(BEARINGS) // 2 + 1) * 4, 2, 1)
         self.heads = nn.Linear(trunk, (LAST - FIRST + 1) * sum(self.parts))
-        self.register_buffer("compass", compass(), persistent=False)
+        self.compass = nn.Buffer(compass(), persistent=False)
         # In the units of a body's offset: the view's edge is at 2.
-        self.register_buffer("grid", (torch.arange(AIM_CELLS) + 0.5) * (4 / AIM_CELLS) - 2, persistent=False)
+        self.grid = nn.Buffer((torch.arange(AIM_CELLS) + 0.5) * (4 / AIM_CELLS) - 2, persistent=False)
 
     def forward(self, situation: Situation, actions: Tensor) -> Arguments:
-        """`actions` is long [batch, n]. Every head is computed, so all are in the graph whatever the batch holds."""
+        """`actions` is long [batch, n]."""
         hidden, keys, bodies, own = situation
         every = self.heads(hidden).float().unflatten(1, (LAST - FIRST + 1, -1))  # [batch, heads, parts]
         head = (actions.clamp(FIRST, LAST) - FIRST)[..., None].expand(-1, -1, every.shape[2])

@@ -1,17 +1,14 @@
-"""From logits learnt on the rebalanced training mix to those of natural play.
-
-It is fitted with the samples' weights, from the inputs alone. No gradient reaches the network, which trains unweighted.
-"""
+"""From logits learnt on the rebalanced training mix to those of natural play."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
 from kingmaker.pipelines.tables.samples.layout import HERO_FEATURES, OWN_FEATURES, TARGET_KINDS
-from kingmaker.training.policy.intents import IntentHead
-from kingmaker.training.policy.network import NetworkOutput, PolicySpec
+from kingmaker.training.policy.frozen.intents import IntentHead
+from kingmaker.training.policy.frozen.network import Output
+from kingmaker.training.policy.frozen.spec import FrozenSpec
 
 # The heads whose labels bear on a tick's chance of being kept, and how much the network's own logits count. It learns
 # mostly from fights, while most natural ticks are walks.
@@ -33,26 +30,23 @@ FREQUENCIES = (3, 7, 15)
 
 
 class Correction(nn.Module):
-    def __init__(self, spec: PolicySpec) -> None:
+    def __init__(self, spec: FrozenSpec) -> None:
         super().__init__()
-        self.dropout = spec.dropout
         inputs = spec.sizes.trunk + len(INPUTS) + 2 * len(FREQUENCIES) * len(FINE)
         self.shifts = nn.Sequential(nn.Linear(inputs, WIDTH), nn.ReLU(), nn.Linear(WIDTH, sum(SHIFTED.values())))
         if spec.intents:
             self.goal_code = nn.Linear(len(INPUTS), WIDTH)
             self.intent_heads = nn.ModuleDict({"global_intent": IntentHead(layout.GLOBAL_CELLS, WIDTH, 8)})
 
-    def forward(self, logits: dict[str, Tensor], output: NetworkOutput) -> dict[str, Tensor]:
+    def forward(self, logits: dict[str, Tensor], output: Output) -> dict[str, Tensor]:
         """The corrected form of those of `logits` that need it."""
         own = output.own
         angles = torch.cat([own[:, FINE] * frequency for frequency in FREQUENCIES], 1)
-        inputs = torch.cat([output.situation.hidden.detach(), own, angles.sin() / 2, angles.cos() / 2], 1)
+        inputs = torch.cat([output.situation.hidden, own, angles.sin() / 2, angles.cos() / 2], 1)
         shifts = dict(zip(SHIFTED, self.shifts(inputs).split(list(SHIFTED.values()), 1), strict=True))
         if "global_intent" in logits:
-            code = functional.dropout(self.goal_code(own).relu(), self.dropout, self.training)
+            code = self.goal_code(own).relu()
             shifts["global_intent"] = self.intent_heads["global_intent"](code, output.marks)
         return {
-            name: CORRECTED[name] * logits[name].detach() + shift.float()
-            for name, shift in shifts.items()
-            if name in logits
+            name: CORRECTED[name] * logits[name] + shift.float() for name, shift in shifts.items() if name in logits
         }

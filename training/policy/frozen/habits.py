@@ -1,21 +1,14 @@
-"""A second opinion on the action and the move direction, from the hero's own state and past, and what is near.
-
-With few samples, the whole network blurs exact timings, and learns each direction apart from the others. These two
-small models do neither. They train beside it on the natural mix, and count as much as the validation matches say.
-"""
+"""A second opinion on the action and the move direction, from the hero's own state and past, and what is near."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples.layout import BODY, DIRECTIONS, HEROES, LAGS_MS, NEARBY
-from kingmaker.training.policy.arguments import compass, kernels, unit_vectors
-from kingmaker.training.policy.correction import FINE, INPUTS
-from kingmaker.training.policy.network import NetworkOutput, fourier_features
+from kingmaker.training.policy.frozen.arguments import compass, kernels, unit_vectors
+from kingmaker.training.policy.frozen.correction import FINE, INPUTS
+from kingmaker.training.policy.frozen.network import Output, fourier_features
 
-# The power of a sample's weight in each head's loss. In full, it would leave the direction too few samples that count.
-HABITS = {"action": 1.0, "move_direction": 0.5}
 RAMPS = 16
 WIDTH, PLACE_WIDTH = 96, 64
 _GAUGES = ("since_skill2", "since_skill4", "health", "gold", "enemies_hp", "income_short", "income_long", "hurt_5s")
@@ -33,17 +26,13 @@ UNTURNED = [n for n, name in enumerate(INPUTS) if {"x", "y", "dx", "dy"}.isdisjo
 
 
 class Habits(nn.Module):
-    edges: Tensor
-    compass: Tensor
-    frequencies: Tensor
-
     def __init__(self, heroes: int) -> None:
         super().__init__()
         cuts = len(CUT) + len(FOES)
         bearings = len(BEARINGS) + len(PLACES) - 1
-        self.register_buffer("edges", torch.linspace(-2, 2, RAMPS + 1)[:, None].repeat(1, cuts))
-        self.register_buffer("compass", compass(), persistent=False)
-        self.register_buffer("frequencies", fourier_features((1, 2, 4)), persistent=False)
+        self.edges = nn.Buffer(torch.linspace(-2, 2, RAMPS + 1)[:, None].repeat(1, cuts))
+        self.compass = nn.Buffer(compass(), persistent=False)
+        self.frequencies = nn.Buffer(fourier_features((1, 2, 4)), persistent=False)
         self.timing = nn.Linear(len(UNTURNED) + len(FOES) * len(OF_A_FOE) + RAMPS * cuts, WIDTH)
         self.hero_embedding = nn.Embedding.from_pretrained(torch.zeros(heroes + 1, len(ACTIONS)), freeze=False)
         self.actions = nn.Linear(WIDTH, (1 + len(ACTIONS)) * len(ACTIONS))  # shared, then after each last action
@@ -52,21 +41,16 @@ class Habits(nn.Module):
         self.turning = nn.Linear(len(UNTURNED) + 2 * bearings + PLACE_WIDTH, WIDTH)
         self.gains = nn.Linear(WIDTH, 4 * bearings)
 
-    def fit_ramps(self, output: NetworkOutput) -> None:
-        """Each input whose exact value matters is cut at its quantiles, as a tree would cut it."""
-        self.edges.copy_(_cut(output).quantile(torch.linspace(0, 1, RAMPS + 1), 0))
-
-    def forward(self, output: NetworkOutput) -> dict[str, Tensor]:
+    def forward(self, output: Output) -> dict[str, Tensor]:
         """Logits. Of the network's output it reads only the inputs."""
         return {"action": self._action(output).float(), "move_direction": self._direction(output.own).float()}
 
-    def _action(self, output: NetworkOutput) -> Tensor:
+    def _action(self, output: Output) -> Tensor:
         inputs, foes = output.own, output.situation.bodies[:, FOES][..., OF_A_FOE].flatten(1)
         widths = (self.edges[1:] - self.edges[:-1]).clamp(min=2e-3)
         ramps = ((_cut(output)[:, None] - self.edges[:-1]) / widths).clamp(0, 1) - 0.5
         hidden = self.timing(torch.cat([inputs[:, UNTURNED], foes, ramps.flatten(1)], 1)).relu()
-        tables = self.actions(functional.dropout(hidden, 0.1, self.training)).unflatten(1, (-1, len(ACTIONS)))
-        # The factors set how fast each part learns.
+        tables = self.actions(hidden).unflatten(1, (-1, len(ACTIONS)))
         sequel = (tables[:, 1:] * inputs[:, LAST_ACTION, None]).sum(1)
         return tables[:, 0] + 0.4 * sequel + 8 * self.hero_embedding(output.hero)
 
@@ -79,11 +63,11 @@ class Habits(nn.Module):
         turns = [x * x[:, :1] + y * y[:, :1], (y * x[:, :1] - x * y[:, :1]).abs()]
         angles = here @ self.frequencies
         place = self.place(torch.cat([inputs, angles.sin(), angles.cos()], 1)).relu()
-        seen = [inputs[:, UNTURNED], *turns, functional.dropout(place, 0.3, self.training)]
+        seen = [inputs[:, UNTURNED], *turns, place]
         hidden = self.turning(torch.cat(seen, 1)).relu()
-        gains = self.gains(functional.dropout(hidden, 0.3, self.training))
+        gains = self.gains(hidden)
         return self.routes(place) + (gains[..., None] * kernels(bearings, self.compass)).sum(1)
 
 
-def _cut(output: NetworkOutput) -> Tensor:
+def _cut(output: Output) -> Tensor:
     return torch.cat([output.own[:, CUT], output.situation.bodies[:, FOES, BODY.index("closeness")]], 1)
