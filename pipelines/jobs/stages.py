@@ -105,7 +105,9 @@ class Stages:
 
     def sample(self, shards: Collection[str], names: Sequence[str]) -> None:
         """Fit the keep rates to the whole lake's counts, and sample these shards at them."""
-        counted = {file.shard for file in self.manifest.files if file.table == "_census"}.intersection(shards)
+        counted = grouped(
+            (f for f in self.manifest.files if f.table == "_census" and f.shard in shards), lambda f: f.shard
+        )
         if not counted:
             return
         configs = {name: self.manifest.sets[name].config for name in names}
@@ -115,7 +117,10 @@ class Stages:
         sets = {name: SampleSet(configs[name], each) for name, each in zip(names, rates, strict=True)}
         self.manifest.sets |= sets
         chosen = sorted((self.shards[str(name)] for name in counted), key=lambda shard: -shard.index.seconds)
-        self._run("Sampling", [partial(tasks.sample, self.stage, shard, self._how(), sets) for shard in chosen])
+        how, counts = self._how(), partial(self.transaction.dataset, "_census")
+        self._run(
+            "Sampling", [partial(tasks.sample, self.stage, s, how, sets, counts(counted[s.name])) for s in chosen]
+        )
 
     def commit(self) -> None:
         """The fingerprint is the same for the same records and settings, wherever the files lay."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from kingmaker.pipelines.base import paths
@@ -112,10 +113,15 @@ def count(stage: Staging, shard: Shard, how: Build) -> list[TableFile]:
     return writer.close()
 
 
-def sample(stage: Staging, shard: Shard, how: Build, sets: Mapping[str, SampleSet]) -> list[TableFile]:
+def sample(
+    stage: Staging, shard: Shard, how: Build, sets: Mapping[str, SampleSet], counts: ds.Dataset
+) -> list[TableFile]:
+    """`counts` are the shard's, and say which matches a set has any use for."""
     writer = ShardWriter(stage, shard.name)
     for name, each in sets.items():
-        tables = (samples(match, how.split(match), each.rates, each.config) for match in _matches(stage, shard))
+        admitted = counts.to_table(["match_id"], (pc.field("set") == name) & pc.field("admitted"))
+        matches = _matches(stage, shard, set(admitted["match_id"].to_pylist()))
+        tables = (samples(match, how.split(match), each.rates, each.config) for match in matches)
         for rows in hero_row_groups(tables):
             writer.write("samples", rows, set=name, game=rows["game"][0].as_py(), split=rows["split"][0].as_py())
     return writer.close()
@@ -134,6 +140,7 @@ def prune(stage: Staging, shard: Shard, files: Sequence[tuple[TableFile, str]]) 
     return catalog.write_catalog(writer, families)
 
 
-def _matches(stage: Staging, shard: Shard) -> Iterator[Match]:
-    usable = [[entry for entry in family if entry.pack] for family in shard.families(stage.lake) if family[0].checksum]
+def _matches(stage: Staging, shard: Shard, only: Collection[str] | None = None) -> Iterator[Match]:
+    families = [each for each in shard.families(stage.lake) if only is None or each[0].match_id in only]
+    usable = [[entry for entry in family if entry.pack] for family in families if family[0].checksum]
     return (match for _, match in packs.assembled(stage.lake, usable) if match)
