@@ -8,7 +8,7 @@ MODEL ?= joint
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 from_conda_forge = $(CONDA) create --quiet --yes --prefix "$(CURDIR)/$(VENV)/$(1)" --override-channels -c conda-forge $(2) >&2
 
-.PHONY: help install java servers stack-up stack-down etl train submit demo test test-cluster bench starter sizing lock
+.PHONY: help install java servers stack-up stack-down etl train submit demo test test-cluster bench starter sizing scale lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-19s %s\n", $$1, $$2}'
@@ -71,6 +71,9 @@ starter: install ## Fit the built-in joint model on the League and Dota 2 matche
 
 sizing: install ## Measure the costs in docs/sizing.md
 	@$(BIN)/python -m tests.bench.sizing
+
+scale: install ## Load, add to and rebuild 3 million box scores and 300,000 timelines
+	@$(BIN)/python -m tests.bench.scale $(ARGS)
 
 lock: $(VENV)/installed ## Pin the versions now installed in .venv
 	$(BIN)/python infra/lock.py > infra/constraints.new && mv infra/constraints.new infra/constraints.txt
