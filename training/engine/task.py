@@ -131,17 +131,7 @@ class Task(Protocol):
 
 
 def task_of(kind: str) -> Task:
-    module = importlib.import_module(f"kingmaker.training.{kind}.task")
-    if not hasattr(module, "match_losses"):  # a task that gives one loss for any set of matches
-
-        def match_losses(model: Model, request: Request, match_ids: list[str], baseline: bool = False) -> Any:
-            import pandas as pd
-
-            rows = [(each, "all", 1.0, module.score(model, request, [each])) for each in match_ids[:50]]
-            return pd.DataFrame([row for row in rows if row[3] < 1e9], columns=["match_id", "part", "weight", "loss"])
-
-        vars(module).update(METRIC="log_loss", MIN_MATCHES=5, match_losses=match_losses)
-    return cast(Task, module)
+    return cast(Task, importlib.import_module(f"kingmaker.training.{kind}.task"))
 
 
 def make_plan(request: Request) -> Plan:
