@@ -7,7 +7,6 @@ workers, all workers run the same number of steps, and the step number alone is 
 
 import itertools
 import math
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -126,8 +125,6 @@ class Loader:
         self.last_window = max(self.rows // batch_size // self.window_steps - 1, 0)
         self._sizes = np.array([piece.rows for piece in stream.pieces], np.int64)
         self._cache: dict[int, Columns] = {}
-        self._cached_bytes = 0
-        self._cache_lock = threading.Lock()
 
     def steps(self, start: int, stop: int) -> Iterator[StepBatch]:
         """The steps numbered from `start` to just before `stop`, counting on through the epochs."""
@@ -183,15 +180,10 @@ class Loader:
         return {name: _join([part[name] for part in parts]) for name in parts[0]}, np.concatenate(rows)
 
     def _decoded(self, index: int) -> Columns:
-        """The first pieces stay. Each is read once an epoch, so keeping the latest instead would save fewer reads."""
-        if index in self._cache:
-            return self._cache[index]
-        columns = self.stream.pieces[index].read()
-        size = sum(values.nbytes for values in columns.values())
-        with self._cache_lock:
-            if self._cached_bytes + size <= CACHE_BYTES:
-                self._cache[index] = columns
-                self._cached_bytes += size
+        """A piece is kept if, at its size for a row, all of them would fit."""
+        columns = self._cache.get(index) or self.stream.pieces[index].read()
+        if sum(values.nbytes for values in columns.values()) * self.rows <= CACHE_BYTES * int(self._sizes[index]):
+            self._cache[index] = columns
         return columns
 
     def _random(self, *key: int) -> np.random.Generator:

@@ -1,7 +1,7 @@
 """The samples of some matches, read a piece at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -35,8 +35,7 @@ class Samples:
         return Samples(self.schema, thinned(self.groups, rows))
 
     def stream(self) -> Stream:
-        stream = Stream.from_row_groups(self.groups, features.COLUMNS, features.decode, features.collate)
-        return replace(stream, breadth=2)  # a row group holds one hero
+        return Stream.from_row_groups(self.groups, features.COLUMNS, features.decode, features.collate)
 
     def tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         held = []

@@ -33,7 +33,7 @@ SAMPLES = pa.schema(
 )
 _EMPTY = SAMPLES.empty_table()
 SORTED_BYTES = 128 * 2**20  # of samples that a task holds, to sort them by hero
-ROW_GROUP = 2048  # the loader's unit of shuffling and of memory
+ROW_GROUP = 1024  # the loader's unit of shuffling, which mixes 64 of them at a time
 
 
 def samples(match: Match, split: str, rates: Rates, config: SamplingConfig) -> pa.Table:
