@@ -92,10 +92,7 @@ class Agent:
         if "action" not in ticks:
             self._observer.record(seats // HEROES, seats % HEROES, action, target, kind)
         heading, aim = self._in_game(heading, team), self._in_game(aim * self._game.view, team)
-        x, y = (
-            np.clip(ticks[axis][rows] + offset, self._game.low, self._game.high)
-            for axis, offset in (("x", aim.real), ("y", aim.imag))
-        )
+        x, y = np.clip([ticks["x"][rows] + aim.real, ticks["y"][rows] + aim.imag], self._game.low, self._game.high)
         return Decisions(seats // HEROES, ticks["unit"][rows], action, target, kind, x, y, heading.real, heading.imag)
 
     def catch_up(self, ticks: Ticks) -> None:

@@ -74,7 +74,8 @@ class ArgumentHeads(nn.Module):
         scores = product(query, keys.transpose(1, 2))  # [batch, n, bodies]
         scores = scores.masked_fill(bodies[:, None, :, PRESENT] == 0, IMPOSSIBLE)
         pointed = product(scores.softmax(2), bodies[..., OFFSET : TOWARDS + 2])  # [batch, n, 4]: offset and bearing
-        by_unit = (unit_gains[..., None] * kernels(unit_vectors(pointed[:, :, None, 2:]), self.compass)).sum(2)
+        towards = unit_vectors(pointed[..., 2:] + shift * moving)  # a move may head for a place where no unit is
+        by_unit = (unit_gains[..., None] * kernels(towards[:, :, None], self.compass)).sum(2)
         by_path = product(path_gains, kernels(bearings, self.compass))  # each [batch, n, DIRECTIONS]
         direction = free + routes[:, None] * moving + by_path + by_unit
         centre = pointed[..., :2] + 0.1 * shift

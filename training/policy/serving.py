@@ -21,6 +21,7 @@ from kingmaker.training.policy.model import Policy
 from kingmaker.training.policy.task import samples_of
 
 CHUNK = 512
+WITH_CHANCES = ("action", "move_direction")
 ARGUMENTS = ("move_direction", "target_slot", "aim_direction", "aim_position")
 
 
@@ -30,10 +31,7 @@ def signature(model: Policy) -> ModelSignature:
     outputs = [
         *(ColSpec("string", name) for name in ("action", "target_kind")),
         *(ColSpec("long", name) for name in (*ARGUMENTS, *intents)),
-        *(
-            ColSpec(ArrayOf(DataType.double), f"{name}_probabilities")
-            for name in ("action", "move_direction", *intents)
-        ),
+        *(ColSpec(ArrayOf(DataType.double), f"{name}_probabilities") for name in (*WITH_CHANCES, *intents)),
     ]
     return ModelSignature(Schema(inputs), Schema(outputs))
 
@@ -52,10 +50,8 @@ def predict(model: Policy, data: pd.DataFrame, params: dict[str, Any] | None) ->
     except (KeyError, pa.ArrowException, OverflowError) as error:
         raise KingmakerError(f"give the columns {', '.join(INPUTS.names)} as `samples` has them: {error}") from error
     chunks = ({name: each[at : at + CHUNK] for name, each in columns.items()} for at in range(0, len(data), CHUNK))
-    answers = [
-        _answers({name: each.numpy() for name, each in model(**observed(unpack(chunk))).items()}) for chunk in chunks
-    ]
-    return pd.concat(answers, ignore_index=True)
+    heads = (model(**observed(unpack(chunk))) for chunk in chunks)
+    return pd.concat([_answers({name: each.numpy() for name, each in h.items()}) for h in heads], ignore_index=True)
 
 
 def _answers(chances: dict[str, Array]) -> pd.DataFrame:
@@ -68,5 +64,5 @@ def _answers(chances: dict[str, Array]) -> pd.DataFrame:
     return pd.DataFrame(
         {"action": np.array(ACTIONS)[action], "target_kind": np.array(TARGET_KINDS)[kind]}
         | {name: np.where(given[name].any(1), given[name].argmax(1), -1) for name in (*ARGUMENTS, *intents)}
-        | {f"{name}_probabilities": given[name].tolist() for name in ("action", "move_direction", *intents)}
+        | {f"{name}_probabilities": given[name].tolist() for name in (*WITH_CHANCES, *intents)}
     )

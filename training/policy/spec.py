@@ -24,4 +24,5 @@ class PolicySpec(Spec):
     own_past: bool = True
     dropout: float = 0.0
     hero_dropout: float = 0.0
+    past_dropout: float = 0.0
     l2: float = 0.0  # of the `paper` preset: what the sum of the squared weights adds to a sample's loss

@@ -138,6 +138,14 @@ def test_the_other_switches_remove_their_inputs(batch):
     torch.testing.assert_close(forgetful(batch | past).action, forgetful(batch).action)
 
 
+def test_past_dropout_hides_from_some_samples_what_the_switch_hides_from_all_and_only_in_training(batch):
+    dropping, whole, hidden = (policy(**each).network for each in ({"past_dropout": 0.5}, {}, {"own_past": False}))
+    answers = dropping(batch).action
+    kept, dropped = (torch.isclose(answers, each(batch).action, atol=1e-6).all(1) for each in (whole, hidden))
+    assert (kept != dropped).all() and 0.3 < kept.float().mean() < 0.7
+    torch.testing.assert_close(dropping.eval()(batch).action, whole(batch).action)
+
+
 def test_numbers_are_cut_at_their_quantiles_and_constants_take_no_piece():
     numbers = torch.stack([torch.arange(1000.0) ** 2, torch.arange(1000) % 2, torch.ones(1000)], 1)
     embedding = NumericEmbedding(11, 1)
@@ -148,7 +156,10 @@ def test_numbers_are_cut_at_their_quantiles_and_constants_take_no_piece():
 
 @pytest.mark.parametrize("preset", ["default", pytest.param("paper", marks=pytest.mark.cluster)])
 def test_a_step_is_one_graph_in_which_no_shape_depends_on_the_data(batch, preset):
-    model, few = policy(preset=preset, hero_dropout=0.1), {name: values[:4] for name, values in batch.items()}
+    model, few = (
+        policy(preset=preset, hero_dropout=0.1, past_dropout=0.1),
+        {name: values[:4] for name, values in batch.items()},
+    )
     assert total(torch.compile(model.losses, fullgraph=True, backend="eager")(few)).isfinite()
     # A tensor on this device has no values, so anything that would make a host wait for one fails.
     total(model.to("meta").losses({name: values.to("meta") for name, values in few.items()})).backward()
