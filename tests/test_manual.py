@@ -21,6 +21,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Spark and Ray have tests of their own. Without them, and with short trainings, the whole manual runs in minutes.
 QUICK = ["--set", "ray.enabled=false", "--set", "train.steps=4", "--set", "sampling.per_second=0.05"]
 QUICK += ["--set", "rating.preset=context"]  # as on a lake of real size
+OUR_IDS = {"3031281069": "NA1_79", "dota2/6738080191": "dota2/40"}
 FEWER = {"--matches": "2", "--folds": "3"}
 
 # Commands that need a server, or do not end: the tests that run their like, and what those must be seen to run.
@@ -52,7 +53,9 @@ def commands(page):
 
 
 def kingmaker(*arguments):
-    arguments = [FEWER.get(flag, word) for flag, word in zip(("", *arguments), arguments, strict=False)]
+    arguments = [
+        FEWER.get(flag, OUR_IDS.get(word, word)) for flag, word in zip(("", *arguments), arguments, strict=False)
+    ]
     assert cli.main([arguments[0], *QUICK, *arguments[1:]]) == 0, arguments
 
 

@@ -38,6 +38,7 @@ def start(stack: Stack, environment: Mapping[str, str]) -> None:
         *(f"-{name}={stack.port(name)}" for name in ports),
         "-s3.port.iceberg=0",
         "-master.telemetry=false",
+        "-volume.preStopSeconds=0",  # no other server has to hear of it
         "-master.volumeSizeLimitMB=1024",
         "-volume.max=1000",
         "-volume.preStopSeconds=0",
