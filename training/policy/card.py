@@ -35,9 +35,8 @@ def evaluation(totals: pd.DataFrame, model: Policy, names: HeroNames, folds: int
         _slices("scene", figures["scenes"], figures),
         _slices("hero", {names.name(int(h)): f for h, f in played}, figures),
     ]
-    return Evaluation(
-        figures, "\n\n".join([summary, *slices]), _card(model, summary), {"gains": partial(_plot, figures)}, summary
-    )
+    text = "\n\n".join([summary, *slices])
+    return Evaluation(figures, text, _card(model, summary), {"gains": partial(_plot, figures)}, summary)
 
 
 def _opening(figures: dict[str, Any]) -> str:

@@ -16,5 +16,5 @@ class PolicyConfig(Settings, frozen=True):
     vector: bool = True  # False leaves the network only its planes
     intents: bool = True
     own_past: bool = True  # False hides the hero's own earlier actions and path
-    dropout: Chance | None = None  # None: from the number of training matches
+    dropout: Chance | None = None  # None: from the number of training samples
     hero_dropout: Chance | None = None  # how often a hero is shown as unknown in training; None likewise

@@ -87,6 +87,7 @@ def _spec(scope: Spec, settings: PolicyConfig, delay_ms: int, statistics: LabelS
         dropout=round(0.3 * scarcity**0.5, 1) * (scarcity > 0.1) if settings.dropout is None else settings.dropout,
         hero_dropout=hero_dropout if settings.hero_dropout is None else settings.hero_dropout,
         past_dropout=round(0.8 * max(1 - 2.5 * scarcity, 0), 2) * (settings.preset == "default"),
+        hero_rate=max(round(8 * scarcity**3), 1),  # a short training updates each hero's row few times
         l2=1 / rows if settings.preset == "paper" else 0.0,  # the paper's λ = 1 is beside a sum over all samples
     )
 
@@ -130,9 +131,10 @@ def _continued(new: PolicySpec, start: Policy) -> Policy:
         name: tuple(sorted({*getattr(old, name), *getattr(new, name)}))
         for name in ("heroes", "actions", "targeted_actions", "friendly_actions", "pointed_kinds")
     }
-    taken = {name: getattr(new, name) for name in ("hero", "delay_ms", "dropout", "hero_dropout", "past_dropout", "l2")}
+    settings = ("hero", "delay_ms", "dropout", "hero_dropout", "past_dropout", "hero_rate", "l2")
     required = tuple(name for name in old.target_required if name in new.target_required or name not in new.actions)
-    model = Policy(dataclasses.replace(old, **joined, **taken, target_required=required))
+    joined |= {name: getattr(new, name) for name in settings}
+    model = Policy(dataclasses.replace(old, **joined, target_required=required))
     rows = [0, *(old.heroes.index(hero) + 1 if hero in old.heroes else 0 for hero in model.spec.heroes)]
     weights = start.state_dict()
     model.load_state_dict({name: each[rows] if "_embedding" in name else each for name, each in weights.items()})

@@ -110,7 +110,8 @@ class Policy(Model):
         groups: dict[tuple[float, float], list[Tensor]] = {}
         for name, each in self.named_parameters():
             rate, decay = next((scales for part, scales in HELD_BACK.items() if part in name), (1.0, 1.0))
-            scales = (rate, decay * (each.dim() > 1)) if self.spec.preset == "default" else (1.0, 1.0)
+            haste = self.spec.hero_rate if "own_embedding" in name else 1.0
+            scales = (rate * haste, decay / haste * (each.dim() > 1)) if self.spec.preset == "default" else (1.0, 1.0)
             groups.setdefault(scales, []).append(each)
         return [{"params": each, "lr_scale": rate, "decay_scale": decay} for (rate, decay), each in groups.items()]
 

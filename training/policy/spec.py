@@ -25,4 +25,5 @@ class PolicySpec(Spec):
     dropout: float = 0.0
     hero_dropout: float = 0.0
     past_dropout: float = 0.0
+    hero_rate: float = 1.0  # multiplies the learning rate of the player's own hero's embedding
     l2: float = 0.0  # of the `paper` preset: what the sum of the squared weights adds to a sample's loss
