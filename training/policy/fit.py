@@ -43,13 +43,13 @@ def make_plan(
         _initialise(model.network, statistics, train)
     model.keep_rates.copy_(torch.from_numpy((statistics.kept + 1) / (statistics.ticks + 1)))
     model.trained_on, model.validated_on = train.match_ids(), validation.match_ids()
-    schedule = PAPER if preset == "paper" else default_schedule(train.rows)
+    schedule = PAPER if preset == "paper" else default_schedule(train.rows, len(model.validated_on))
     if start is not None and preset == "default":
         schedule = dataclasses.replace(schedule, learning_rate=schedule.learning_rate / 3, epochs=schedule.epochs / 3)
     return Plan(model, train.stream(), validation.at_most(VALIDATION_ROWS).stream(), schedule)
 
 
-def default_schedule(rows: int) -> Schedule:
+def default_schedule(rows: int, validation_matches: int) -> Schedule:
     """Ten epochs of a small set, and never fewer than three of a large one, in batches that grow with it."""
     batch_size = 256 << min(max(int(0.75 * math.log2(rows / 500_000)), 0), 5)
     return Schedule(
@@ -61,7 +61,7 @@ def default_schedule(rows: int) -> Schedule:
         weight_decay=min(1.0, FEW_ROWS / rows),
         clip=2.0,
         patience=10,
-        tolerance=0.02,
+        tolerance=max(0.25 / max(validation_matches, 1), 0.02),  # a few matches say little about when to stop
     )
 
 

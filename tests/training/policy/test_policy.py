@@ -146,7 +146,7 @@ def test_the_papers_preset_has_its_own_schedule_also_when_fine_tuned(request_):
 
 
 def test_the_default_schedule_grows_with_the_data():
-    small, large = default_schedule(500_000), default_schedule(10**8)
+    small, large = default_schedule(500_000, 10), default_schedule(10**8, 10)
     assert (small.batch_size, small.total_steps(500_000), small.busy_workers(True, 8)) == (256, 8000, 1)
     assert large.total_steps(10**8) * large.batch_size >= 3 * 10**8 and large.busy_workers(True, 8) == 8
 
