@@ -17,7 +17,7 @@ Count = Annotated[int, Meta(ge=1)]
 class DemoConfig(Settings, frozen=True):
     matches: Annotated[int, Meta(ge=20)] = 120  # with every tick, for the policy
     coarse_matches: Count = 3500  # between experts, for the joint model
-    policy_steps: Count = 2000  # unless `train.steps` or `train.epochs` is set
+    policy_steps: Count = 1500  # unless `train.steps` or `train.epochs` is set
     played: Count = 20  # against each of `novice` and `mixed`
 
 

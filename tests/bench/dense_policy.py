@@ -11,7 +11,6 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, default_collate
 
-from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
 from kingmaker.pipelines.tables.samples.packing import pack
@@ -63,7 +62,7 @@ def write_random_samples(path, rows):
     columns = pack(layout.Observations(random.integers(1, 21, (rows, 10), np.int32), heroes, nearby, own, units))
     columns |= {head: random.integers(0, classes, rows) for head, classes in features.HEADS.items()}
     columns |= {
-        "scene": random.choice(SCENES, rows),
+        "scene": random.choice(layout.SCENES, rows),
         "action": np.array(ACTIONS)[columns["action"]],
         "target_kind": np.array(layout.TARGET_KINDS)[np.array(layout.CANDIDATE_KINDS)[columns["target_slot"]]],
     }

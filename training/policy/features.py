@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS, Array
 from kingmaker.pipelines.tables.samples import layout
+from kingmaker.pipelines.tables.samples.layout import SCENES
 from kingmaker.pipelines.tables.samples.packing import INPUTS, unpack
 from kingmaker.training.engine.loader import Columns
 from kingmaker.training.engine.model import Batch

@@ -6,11 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kingmaker.pipelines.games import game_named
-from kingmaker.pipelines.games.game import Game
-from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS
-from kingmaker.pipelines.tables.samples.layout import AIM_CELLS, CANDIDATE_KINDS, TARGET_KINDS
+from kingmaker.pipelines.tables.samples.layout import AIM_CELLS, CANDIDATE_KINDS, SCENES, TARGET_KINDS
 from kingmaker.training.engine.model import Batch, LossTerm, Model
 from kingmaker.training.policy.features import HEADS
 from kingmaker.training.policy.heads import IMPOSSIBLE, Arguments, NetworkOutput
@@ -41,7 +38,9 @@ class Policy(Model):
         self.candidate_kinds = nn.Buffer(torch.tensor(CANDIDATE_KINDS), persistent=False)
 
     @property
-    def game(self) -> Game:
+    def game(self) -> Any:
+        from kingmaker.pipelines.games import game_named  # not at the top: training needs none of its packages
+
         return game_named(self.spec.game).in_mode(self.spec.mode)
 
     def reported(self, batch: Batch) -> dict[str, Tensor]:

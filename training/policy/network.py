@@ -4,10 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
-from kingmaker.pipelines.tables.samples.layout import HERO_FEATURES, LAGS_MS, OWN_FEATURES, PLACE_MARKS
+from kingmaker.pipelines.tables.samples.layout import HERO_FEATURES, LAGS_MS, OWN_FEATURES, PLACE_MARKS, SCENES
 from kingmaker.training.engine.model import Batch
 from kingmaker.training.policy.encoders import BODIES, NEAREST, NumericEmbedding, RecentTicks, UnitAttention
 from kingmaker.training.policy.features import INTENTS

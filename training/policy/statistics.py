@@ -6,9 +6,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from kingmaker.pipelines.match.model import Array
-from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS
-from kingmaker.pipelines.tables.samples.layout import HEROES
+from kingmaker.pipelines.tables.samples.layout import HEROES, SCENES
 from kingmaker.training.policy import features
 from kingmaker.training.policy.data import Samples
 from kingmaker.training.policy.features import HEADS

@@ -14,6 +14,8 @@ DIRECTIONS = 24
 GLOBAL_CELLS, LOCAL_CELLS, AIM_CELLS = 24, 12, 24  # along each side
 GLOBAL_PIXELS, LOCAL_PIXELS = 24, 31
 VIEW = 30_000 / 113_000  # from the hero to the edge of its local view, in places
+# As in `match.scenes`, which needs packages that the network does not.
+SCENES = ("push_turret", "combat", "lane_farm", "jungle_farm", "return", "navigation")
 TARGET_KINDS = ("hero", "minion", "monster", "tower")  # a crystal counts as a tower
 
 # Any unit, as it stands to the player's hero.

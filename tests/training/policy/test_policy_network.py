@@ -3,6 +3,7 @@ import dataclasses
 import pytest
 import torch
 
+from kingmaker.pipelines.match.scenes import SCENES
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
 from kingmaker.training.policy import features
@@ -163,6 +164,10 @@ def test_a_step_is_one_graph_in_which_no_shape_depends_on_the_data(batch, preset
     assert total(torch.compile(model.losses, fullgraph=True, backend="eager")(few)).isfinite()
     # A tensor on this device has no values, so anything that would make a host wait for one fails.
     total(model.to("meta").losses({name: values.to("meta") for name, values in few.items()})).backward()
+
+
+def test_the_scenes_are_numbered_as_in_a_match():
+    assert layout.SCENES == SCENES
 
 
 def test_an_unknown_hero_is_the_same_whatever_its_id(batch):
