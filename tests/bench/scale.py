@@ -3,13 +3,14 @@
 python -m tests.bench.scale [BOX_SCORES [TIMELINES]]
 """
 
+import contextlib
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle, islice
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -22,49 +23,60 @@ PER_FILE = 2000
 
 
 def box_scores():
-    for path in cycle(sorted(real("kpl").glob("match_info/*/*.json"))):
-        yield path.read_bytes()
+    return [path.read_bytes() for path in sorted(real("kpl").glob("match_info/*/*.json"))]
 
 
 def timelines():
     folder = real("riot-2017") / "timeline"
-    for path in cycle(sorted(folder.iterdir())):
-        yield b'{"match":%b,"timeline":%b}' % ((folder.parent / path.name).read_bytes(), path.read_bytes())
+    return [
+        b'{"match":%b,"timeline":%b}' % ((folder.parent / path.name).read_bytes(), path.read_bytes())
+        for path in sorted(folder.iterdir())
+    ]
 
 
-def renumbered(documents, numbers, folder):
-    folder.mkdir()
-    for start in range(0, len(numbers), PER_FILE):
-        own = numbers[start : start + PER_FILE]
+def around_its_id(document):
+    line = msgspec.json.format(document, indent=-1) + b"\n"
+    found = re.search(rb'(?:"battle_id":"|"gameId":)(\d+)', line)
+    return found and (line[: found.start(1)], line[found.end(1) :])
+
+
+def renumbered(lines, numbers, folder):
+    def write(start):
         with pa.CompressedOutputStream(str(folder / f"{start}.jsonl.zst"), "zstd") as file:
-            for number, document in zip(own, islice(documents, len(own)), strict=True):
-                line = msgspec.json.format(document, indent=-1)
-                file.write(re.sub(rb'("battle_id":"|"gameId":)\d+', rb"\g<1>%d" % number, line, count=1) + b"\n")
+            for number in numbers[start : start + PER_FILE]:
+                file.write((b"%d" % number).join(lines[number % len(lines)]))
+
+    folder.mkdir()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(write, range(0, len(numbers), PER_FILE)))
     return folder
 
 
 def measured(name, *arguments):
     """The driver is the command's own process; the JVM and the tasks are its descendants."""
-    start, before, peak = time.perf_counter(), psutil.cpu_times(), 0
+    start, used, peak = time.perf_counter(), {}, 0
     run = psutil.Popen([sys.executable, "-m", "kingmaker", "etl", *map(str, arguments)], stdout=subprocess.PIPE)
     while run.poll() is None:
-        peak = max(peak, run.memory_info().rss)
-        time.sleep(0.1)
-    seconds, idle = time.perf_counter() - start, psutil.cpu_times().idle - before.idle
+        with contextlib.suppress(psutil.NoSuchProcess):
+            peak = max(peak, run.memory_info().rss)
+            used |= {each.pid: sum(each.cpu_times()[:2]) for each in (run, *run.children(recursive=True))}
+        time.sleep(0.2)
+    seconds = time.perf_counter() - start
     assert run.returncode == 0
-    busy, said = 1 - idle / seconds / os.cpu_count(), run.stdout.readline().decode().strip()
+    busy, said = sum(used.values()) / seconds / os.cpu_count(), run.stdout.readline().decode().strip()
     print(f"| {name} | {seconds:,.1f} s | {busy:.0%} busy | driver {peak >> 20:,} MB | {said} |", flush=True)
 
 
 def main(box_count=3_000_000, timeline_count=300_000):
-    for name, documents, count in (("box scores", box_scores(), box_count), ("timelines", timelines(), timeline_count)):
+    for name, documents, count in (("box scores", box_scores, box_count), ("timelines", timelines, timeline_count)):
         if not count:
             continue
+        lines = list(filter(None, map(around_its_id, documents())))
         with tempfile.TemporaryDirectory() as scratch:
             large, small = Path(scratch, "large"), Path(scratch, "small")
-            more = renumbered(documents, range(1, 1001), Path(scratch, "more"))
+            more = renumbered(lines, range(1, 1001), Path(scratch, "more"))
             for lake, size in ((small, min(count, 10_000)), (large, count)):
-                raw = renumbered(documents, range(10_000, 10_000 + size), lake.with_suffix(".raw"))
+                raw = renumbered(lines, range(10_000, 10_000 + size), lake.with_suffix(".raw"))
                 measured(f"Load {size:,} {name}", raw, "--out", lake)
                 measured(f"Add 1,000 to {size:,}", more, "--out", lake)
             measured(f"Rebuild {count:,}", "--out", large, "--rebuild")
