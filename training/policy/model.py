@@ -25,6 +25,7 @@ _PLACES = {head: place for place, head in enumerate(HEADS)}
 
 class Policy(Model):
     kind = "policy"
+    fixed_shapes = True
     spec_type: ClassVar[type[PolicySpec]] = PolicySpec
     spec: PolicySpec
 

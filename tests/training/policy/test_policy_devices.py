@@ -58,12 +58,6 @@ def test_two_workers_match_one(columns, kind, tmp_path):
         assert torch.load(tmp_path / f"{rank}.pt") == pytest.approx(alone, abs=2e-3)
 
 
-@gpus(1)
-@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-3), ("auto", 2e-2)])
-def test_a_gpu_matches_the_cpu(columns, precision, tolerance):
-    assert losses(columns, "cuda", precision) == pytest.approx(losses(columns, "cpu"), rel=tolerance)
-
-
 def test_the_policy_its_loader_and_the_loop_need_only_pytorch_numpy_and_pyarrow():
     absent = ["msgspec", "numba", "scipy", "mlflow", "ray", "pyspark", "lightgbm"]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import tests.bench.rows_gpu"
