@@ -39,12 +39,10 @@ def resolve(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]:
 def _filesystem(uri: str) -> tuple[fs.FileSystem, str]:
     endpoint = urlsplit(os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", ""))
     default = "virtual" if (endpoint.hostname or "").endswith(_VIRTUAL_ONLY) else "path"
+    virtual = endpoint.netloc and os.environ.get("AWS_S3_ADDRESSING_STYLE", default) == "virtual"
     try:
-        if (
-            uri.startswith("s3://")
-            and endpoint.netloc
-            and os.environ.get("AWS_S3_ADDRESSING_STYLE", default) == "virtual"
-        ):
+        if virtual and uri.startswith("s3://"):
+            os.environ.setdefault("AWS_REQUEST_CHECKSUM_CALCULATION", "WHEN_REQUIRED")  # OSS refuses aws-chunked
             store = fs.S3FileSystem(
                 endpoint_override=endpoint.netloc, scheme=endpoint.scheme, force_virtual_addressing=True
             )

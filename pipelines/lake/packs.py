@@ -13,7 +13,7 @@ from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.ingest.assembly import Candidate, assemble
 from kingmaker.pipelines.ingest.sources.record import decode, digest
 from kingmaker.pipelines.lake.layout import PACKS, CatalogEntry
-from kingmaker.pipelines.lake.shards import Staging
+from kingmaker.pipelines.lake.shards import FILE_BYTES, Staging
 from kingmaker.pipelines.match.model import Match
 
 _CODEC = pa.Codec("zstd", 1)
@@ -25,12 +25,14 @@ class PackWriter:
     """It writes where the pack will stay: a pack is part of the lake only once a manifest names it."""
 
     def __init__(self, stage: Staging) -> None:
-        self._lake, self._name = stage.lake, f"{PACKS}/{uuid.uuid4().hex}.pack"
+        self._lake, self._name = stage.lake, ""
         self._stream: pa.NativeFile | None = None
 
     def append(self, entry: CatalogEntry, data: bytes) -> None:
-        if self._stream is None:
+        if self._stream is None or self._stream.tell() > FILE_BYTES:
+            self.close()
             filesystem, root = paths.resolve(self._lake)
+            self._name = f"{PACKS}/{uuid.uuid4().hex}.pack"
             self._stream = filesystem.open_output_stream(f"{root}/{self._name}", buffer_size=1 << 20)
         entry.pack, entry.offset, entry.size = self._name, self._stream.tell(), len(data)
         entry.length = self._stream.write(_CODEC.compress(data))

@@ -168,6 +168,15 @@ def test_no_table_file_grows_past_its_limit(lake, tmp_path, monkeypatch):
     assert len(Lake(lake).files("samples")) > 2 and contents(lake) == contents(tmp_path / "whole")
 
 
+def test_no_pack_grows_past_its_limit(lake, tmp_path, monkeypatch):
+    raw = save_kpl(tmp_path / "raw", range(4))
+    run(tmp_path / "whole", raw)
+    monkeypatch.setattr("kingmaker.pipelines.lake.packs.FILE_BYTES", 1)
+    run(lake, raw)
+    run(lake, rebuild=True)
+    assert len(list(lake.glob("_records/*"))) == 4 and contents(lake) == contents(tmp_path / "whole")
+
+
 def test_a_reader_keeps_its_snapshot_and_replaced_files_go_when_it_does(lake, tmp_path):
     run(lake, save_kpl(tmp_path / "raw", range(4)))
     before, opened = committed(lake), Lake(lake)
