@@ -19,8 +19,16 @@ def test_the_ray_job_is_a_valid_command_that_asks_for_the_gpus_it_has():
     config = load_config(ROOT / args.config.removeprefix("/home/kingmaker/"), args.set)
     (nodes,) = JOB["rayClusterSpec"]["workerGroupSpecs"]
     gpus = int(nodes["template"]["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"])
-    assert args.workers == nodes["replicas"] * gpus and config.train.checkpoints.startswith("s3://")
+    assert args.workers == nodes["replicas"] * gpus
+    assert config.train.checkpoints.startswith("s3://") and config.train.checkpoints in JOB["entrypoint"]
+    assert nodes["template"]["spec"]["containers"][0]["image"].endswith(f":{version('kingmaker')}")
     assert JOB["rayClusterSpec"]["rayVersion"] == version("ray")
+
+
+def test_the_image_has_compilers_and_states_the_needs_of_the_pinned_pytorch():
+    text, pins = ((ROOT / "infra" / name).read_text() for name in ("Dockerfile", "constraints.txt"))
+    assert {"gcc", "g++"} <= set(re.search("apt-get install .*", text)[0].split())
+    assert "PyTorch {} brings CUDA".format(re.search(r"^torch==(\d+\.\d+)", pins, re.MULTILINE)[1]) in text
 
 
 def test_compose_publishes_only_on_loopback_and_has_no_default_secret():
