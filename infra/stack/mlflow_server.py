@@ -19,18 +19,19 @@ SERVERS = ("postgres", "mlflow")
 
 
 def variables(stack: Stack) -> dict[str, str]:
-    return {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{stack.port('mlflow')}", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    uri = f"http://{stack.host('mlflow')}:{stack.port('mlflow')}"
+    return {"MLFLOW_TRACKING_URI": uri, "MLFLOW_DISABLE_TELEMETRY": "true"}
 
 
 def start(stack: Stack, environment: Mapping[str, str]) -> None:
     _start_postgres(stack)
-    port = stack.port("mlflow")
+    host, port = stack.host("mlflow"), stack.port("mlflow")
     on_s3 = "AWS_ENDPOINT_URL" in environment
     artifacts = stack.kept("artifacts.txt", lambda: f"s3://{BUCKET}/artifacts" if on_s3 else stack.folder / "artifacts")
     if artifacts.startswith("s3://") and not on_s3:
         raise KingmakerError("this MLflow keeps its artifacts on the stack's S3; start s3 with it")
     command = [
-        *(sys.executable, "-m", "mlflow", "server", "--host=127.0.0.1", f"--port={port}", "--workers=1"),
+        *(sys.executable, "-m", "mlflow", "server", f"--host={host}", f"--port={port}", "--workers=1"),
         f"--backend-store-uri=postgresql://mlflow@127.0.0.1:{stack.port('postgres')}/postgres",
         f"--artifacts-destination={artifacts}",
     ]
@@ -38,7 +39,7 @@ def start(stack: Stack, environment: Mapping[str, str]) -> None:
     stack.start("mlflow", command, {**environment, **own})
 
     def healthy() -> bool:
-        connection = HTTPConnection("127.0.0.1", port, timeout=60)
+        connection = HTTPConnection(host, port, timeout=60)
         connection.request("GET", "/api/2.0/mlflow/registered-models/search")
         return connection.getresponse().status == 200
 

@@ -18,8 +18,8 @@ _STORE_BYTES = 10**9
 
 def variables(stack: Stack) -> dict[str, str]:
     return private_network(stack.secret("ray")) | {
-        "RAY_ADDRESS": f"127.0.0.1:{stack.port('ray')}",
-        "RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{stack.port('ray-jobs')}",
+        "RAY_ADDRESS": f"{stack.host('ray-head')}:{stack.port('ray')}",
+        "RAY_API_SERVER_ADDRESS": f"http://{stack.host('ray-head')}:{stack.port('ray-jobs')}",
     }
 
 
@@ -27,7 +27,8 @@ def start(stack: Stack, environment: Mapping[str, str]) -> None:
     environment = {**environment, **quiet_home(stack.folder / "ray")}
     cpus = max(1, (os.cpu_count() or 1) // 2)
     head = [
-        *(sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block", "--node-ip-address=127.0.0.1"),
+        *(sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block"),
+        *(f"--{option}={stack.host('ray-head')}" for option in ("node-ip-address", "dashboard-host")),
         f"--num-cpus={cpus}",
         f"--object-store-memory={_STORE_BYTES}",
         f"--port={stack.port('ray')}",
@@ -38,8 +39,8 @@ def start(stack: Stack, environment: Mapping[str, str]) -> None:
     ]
     stack.start("ray-head", head, environment)
     stack.wait("ray-head", lambda: _alive_nodes(stack))
-    node = [sys.executable, Path(__file__).with_name("second_node.py"), cpus, _STORE_BYTES, session_folder(stack) / "2"]
-    stack.start("ray-node", node, environment)
+    arguments = [stack.host("ray-node"), cpus, _STORE_BYTES, session_folder(stack) / "2"]
+    stack.start("ray-node", [sys.executable, Path(__file__).with_name("second_node.py"), *arguments], environment)
     stack.wait("ray-node", lambda: _alive_nodes(stack) > 1)
 
 
@@ -49,7 +50,7 @@ def session_folder(stack: Stack) -> Path:
 
 
 def _alive_nodes(stack: Stack) -> int:
-    connection = HTTPConnection("127.0.0.1", stack.port("ray-jobs"), timeout=60)
+    connection = HTTPConnection(stack.host("ray-head"), stack.port("ray-jobs"), timeout=60)
     connection.request("GET", "/api/v0/nodes", headers={"Authorization": f"Bearer {stack.secret('ray')}"})
     response = connection.getresponse()
     nodes = json.load(response)["data"]["result"]["result"] if response.status == 200 else []

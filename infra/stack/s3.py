@@ -13,7 +13,7 @@ BUCKET = "kingmaker"
 
 
 def variables(stack: Stack) -> dict[str, str]:
-    endpoint = f"http://127.0.0.1:{stack.port('s3.port')}"
+    endpoint = f"http://{stack.host('seaweedfs')}:{stack.port('s3.port')}"
     return {
         "AWS_ENDPOINT_URL": endpoint,
         "AWS_ENDPOINT_URL_S3": endpoint,
@@ -35,13 +35,13 @@ def start(stack: Stack, environment: Mapping[str, str]) -> None:
         "-dir=s3",
         "-ip=127.0.0.1",
         "-ip.bind=127.0.0.1",
+        f"-s3.ip.bind={stack.host('seaweedfs')}",
         *(f"-{name}={stack.port(name)}" for name in ports),
         "-s3.port.iceberg=0",
         "-master.telemetry=false",
         "-volume.preStopSeconds=0",  # no other server has to hear of it
         "-master.volumeSizeLimitMB=1024",
         "-volume.max=1000",
-        "-volume.preStopSeconds=0",
     ]
     stack.start("seaweedfs", command, environment)  # it takes its one user's keys from the variables
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"

@@ -11,10 +11,10 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 
 
-def main(cpus: int, store_bytes: int, folder: str) -> None:
+def main(host: str, cpus: int, store_bytes: int, folder: str) -> None:
     parameters = RayParams(
         gcs_address=os.environ["RAY_ADDRESS"],
-        node_ip_address="127.0.0.1",
+        node_ip_address=host,
         num_cpus=cpus,
         num_gpus=0,
         temp_dir=folder,  # in the head's, it would delete a job's code in order to unpack its own copy
@@ -30,4 +30,4 @@ def main(cpus: int, store_bytes: int, folder: str) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), sys.argv[4])

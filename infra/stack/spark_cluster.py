@@ -14,9 +14,9 @@ SERVERS = ("spark-master", "spark-worker-1", "spark-worker-2")
 
 def variables(stack: Stack) -> dict[str, str]:
     return {
-        "SPARK_MASTER_URL": f"spark://127.0.0.1:{stack.port('spark')}",
+        "SPARK_MASTER_URL": f"spark://{stack.host('spark-master')}:{stack.port('spark')}",
         "SPARK_CONF_DIR": str(stack.folder / "spark"),
-        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_LOCAL_IP": stack.host("client"),
         "JAVA_HOME": find_java(),
     }
 
@@ -37,9 +37,9 @@ def start(stack: Stack, environment: Mapping[str, str]) -> None:
     environment = {**environment, "SPARK_HOME": str(home), "SPARK_DAEMON_JAVA_OPTS": _SMALL_JVM}
 
     def launch(server: str, role: str, *arguments: object) -> None:
-        where = ["--host", "127.0.0.1", "--webui-port", stack.port(f"{server}-page")]
+        where = ["--host", stack.host(server), "--webui-port", stack.port(f"{server}-page")]
         command = [home / "bin" / "spark-class", f"org.apache.spark.deploy.{role}", *where, *arguments]
-        stack.start(server, command, environment)
+        stack.start(server, command, {**environment, "SPARK_LOCAL_IP": stack.host(server)})
 
     launch(SERVERS[0], "master.Master", "--port", stack.port("spark"))
     stack.wait(SERVERS[0], lambda: status(stack))
@@ -50,7 +50,7 @@ def start(stack: Stack, environment: Mapping[str, str]) -> None:
 
 
 def status(stack: Stack) -> dict:
-    connection = HTTPConnection("127.0.0.1", stack.port("spark-master-page"), timeout=60)
+    connection = HTTPConnection(stack.host("spark-master"), stack.port("spark-master-page"), timeout=60)
     connection.request("GET", "/json/")
     response = connection.getresponse()
     return json.load(response) if response.status == 200 else {}

@@ -26,6 +26,9 @@ class Stack:
         for name in ("logs", "pids", "ports", "secrets"):
             (self.folder / name).mkdir(0o700, parents=True, exist_ok=True)
 
+    def host(self, server: str) -> str:
+        return "127.0.0.1"
+
     def port(self, name: str) -> int:
         return int(self.kept(f"ports/{name}", self._free_port))
 
