@@ -38,7 +38,7 @@ ELSEWHERE = {
     r"pip install": ("test_package.py", r'"pip", "install"'),
 }
 NEVER_RUN = r"^(docker|kubectl|client|alias) |umask"  # they need a container engine; docs/clusters.md says so
-PYTHON_ELSEWHERE = {"serving.md", "python.md"}
+PYTHON_ELSEWHERE = r"kingmaker\.explain|base64"  # in test_api.py and test_serving.py
 
 
 def blocks(page, language):
@@ -92,7 +92,7 @@ def workshop(tmp_path_factory):
         ]
         for name in ("scores.csv", "board.csv", "rating-ranked.csv"):
             Path(name).write_text("\n".join([header, *rows]))
-        Path("leads.csv").write_text(blocks(ROOT / "docs/timeline-tables.md", "text")[0])
+        Path("leads.csv").write_text(blocks(ROOT / "docs/sources.md", "text")[0])
         Path("kpl_polls").symlink_to("dumps/kpl")
         Path("ticks-lol").symlink_to("dumps/lol")
         Path("ticks-dota").symlink_to("dumps/dota2")
@@ -129,7 +129,7 @@ def test_commands(workshop, page):
             kingmaker(*words[1:])
         else:
             assert line.startswith(("source ", "cat ", "make test", "make bench", "make install", "make sizing")), line
-    for code in blocks(page, "python") if page.name not in PYTHON_ELSEWHERE else ():
+    for code in (each for each in blocks(page, "python") if not re.search(PYTHON_ELSEWHERE, each)):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{workshop}/data/mlflow.db")
             exec(code, {})

@@ -21,7 +21,7 @@ from tests import dumps, ratings
 
 pytestmark = pytest.mark.usefixtures("no_registry")
 
-PAGE = (Path(__file__).parents[2] / "docs" / "python.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "api.md").read_text("utf-8")
 
 
 def test_importing_loads_no_library_and_touches_nothing(tmp_path):

@@ -30,7 +30,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "nightly.md").read_text("utf-8")
 JOB = re.findall(r"^kingmaker (.*?)(?: >>.*|;.*| \|\|.*)?$", re.search(r"```bash\n(.*?)```", PAGE, re.S)[1], re.M)
 
 
-MISSED = pytest.mark.xfail(reason="one damaged copy in 60 has passed, as docs/registry.md says")
+MISSED = pytest.mark.xfail(reason="one damaged copy in 60 has passed, as docs/training.md says")
 
 
 def played(file):

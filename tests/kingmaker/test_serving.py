@@ -1,4 +1,4 @@
-"""`mlflow models serve` for all three models, with the commands and requests of docs/serving.md."""
+"""`mlflow models serve` for all three models, with the commands and requests of docs/api.md."""
 
 import contextlib
 import json
@@ -20,7 +20,7 @@ from kingmaker.cli import main
 from kingmaker.pipelines.match.ticks import ACTIONS
 from tests import dumps
 
-PAGE = (Path(__file__).parents[2] / "docs" / "serving.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "api.md").read_text("utf-8").partition("## Serving")[2]
 COMMANDS = [line for block in re.findall(r"```console\n(.*?)```", PAGE, re.DOTALL) for line in block.splitlines()]
 QUICK = ["--set=ray.enabled=false", "--set=train.steps=2", "--set=train.batch_size=64", "--set=train.validations=1"]
 

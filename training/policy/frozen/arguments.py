@@ -1,6 +1,5 @@
 """The level-2 heads: for each action a target, a direction and a position."""
 
-import math
 from typing import NamedTuple
 
 import torch
@@ -8,8 +7,9 @@ from torch import Tensor, nn
 
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
-from kingmaker.pipelines.tables.samples.layout import AIM_CELLS, BODY, DIRECTIONS, OWN_FEATURES
-from kingmaker.training.policy.heads import IMPOSSIBLE, Arguments
+from kingmaker.pipelines.tables.samples.layout import AIM_CELLS, DIRECTIONS, OWN_FEATURES
+from kingmaker.training.policy.geometry import compass, kernels
+from kingmaker.training.policy.heads import IMPOSSIBLE, OFFSET, PRESENT, TOWARDS, Arguments
 
 # The actions from `move` to `heal` each have a head.
 FIRST, LAST = ACTIONS.index("move"), ACTIONS.index("heal")
@@ -21,7 +21,6 @@ _BEARINGS = (
     *(f"heading_x_{lag}" for lag in (250, 500, 1000, 2500, 10_000)),
 )
 BEARINGS = [OWN_FEATURES.index(name) + axis for name in _BEARINGS for axis in range(2)]
-PRESENT, OFFSET, TOWARDS = (BODY.index(name) for name in ("present", "dx", "towards_x"))
 
 
 class Situation(NamedTuple):
@@ -33,22 +32,9 @@ class Situation(NamedTuple):
     own: Tensor  # [batch, OWN_FEATURES]
 
 
-def compass() -> Tensor:
-    """Each direction as a unit vector, [2, DIRECTIONS]."""
-    angles = torch.arange(DIRECTIONS) * (2 * math.pi / DIRECTIONS)
-    return torch.stack([angles.cos(), angles.sin()])
-
-
 def unit_vectors(steps: Tensor) -> Tensor:
     """[..., 2]; a step of no length stays zero."""
     return steps * (steps.square().sum(-1, keepdim=True) + 1e-4).rsqrt()
-
-
-def kernels(bearings: Tensor, compass: Tensor) -> Tensor:
-    """Four measures of how near each direction is to unit vectors [..., n, 2], as [..., 4 × n, DIRECTIONS]."""
-    wide = (bearings @ compass).float()
-    narrow, sharp = (wide * 5 - 5).exp(), (wide * 30 - 30).clamp(min=-20).exp()
-    return torch.cat([wide, 2 * wide * wide - 1, narrow, 2 * sharp], -2)
 
 
 class ArgumentHeads(nn.Module):

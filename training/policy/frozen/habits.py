@@ -5,9 +5,10 @@ from torch import Tensor, nn
 
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples.layout import BODY, DIRECTIONS, HEROES, LAGS_MS, NEARBY
-from kingmaker.training.policy.frozen.arguments import compass, kernels, unit_vectors
+from kingmaker.training.policy.frozen.arguments import unit_vectors
 from kingmaker.training.policy.frozen.correction import FINE, INPUTS
 from kingmaker.training.policy.frozen.network import Output, fourier_features
+from kingmaker.training.policy.geometry import compass, kernels
 
 RAMPS = 16
 WIDTH, PLACE_WIDTH = 96, 64

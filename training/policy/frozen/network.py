@@ -1,7 +1,7 @@
 """Eleven vector groups and two images, two intents, a trunk, and two levels of action."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,12 +10,13 @@ from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples import layout
 from kingmaker.pipelines.tables.samples.layout import BODY, HERO_FEATURES, HEROES, OWN_FEATURES, SCALE
 from kingmaker.training.engine.model import Batch
+from kingmaker.training.policy.features import INTENTS
 from kingmaker.training.policy.frozen.arguments import ArgumentHeads, Situation
 from kingmaker.training.policy.frozen.intents import IntentHead, Marks, UnitScores
-from kingmaker.training.policy.frozen.planes import PLANES, ImageEncoder
+from kingmaker.training.policy.frozen.planes import encoded
 from kingmaker.training.policy.frozen.spec import FrozenSpec
+from kingmaker.training.policy.planes import PIXELS, PLANES, ImageEncoder
 
-INTENTS = {"global_intent": layout.GLOBAL_CELLS, "local_intent": layout.LOCAL_CELLS}
 X = HERO_FEATURES.index("x")
 FREQUENCIES = (1, 2, 4, 8)  # of the hero's place
 FACING = OWN_FEATURES.index("facing_x")
@@ -54,10 +55,9 @@ class Network(nn.Module):
         self.hero_keys = nn.Linear(len(HERO_FEATURES), sizes.key)
         self.nearby_keys = nn.Linear(len(BODY), sizes.key)
         self.slot_keys = nn.Parameter(torch.randn(HEROES + len(layout.NEARBY), sizes.key) * 0.1)
-        images = [ImageEncoder(side, sizes) for side in (layout.GLOBAL_PIXELS, layout.LOCAL_PIXELS)]
-        self.images = nn.ModuleList(images)
+        self.images: Any = nn.ModuleList(ImageEncoder(side, sizes.convolutions, sizes.image) for side in PIXELS)
         self.intent_heads, self.intent_units, self.intent_codes = nn.ModuleDict(), nn.ModuleDict(), nn.ModuleDict()
-        for (name, cells), image in zip(INTENTS.items(), images, strict=True) if spec.intents else ():
+        for (name, cells), image in zip(INTENTS.items(), self.images, strict=True) if spec.intents else ():
             side, channels = image.first.side, sizes.convolutions[0][0]
             self.intent_heads[name] = IntentHead(cells, 2 * sizes.image, sizes.intent_rank)
             self.intent_units[name] = UnitScores(cells, 2 * sizes.image, side, channels)
@@ -98,8 +98,8 @@ class Network(nn.Module):
         sizes, units = self.spec.sizes, self.units(batch)  # [batch, rows, 4]
         heroes = self._known(batch["line_up"])  # [batch, HEROES]
         for_group, for_images = self.own_embedding(heroes[:, 0]).split([sizes.own_group, 2 * sizes.image], 1)
-        global_map, global_code = self.images[0](units, local=False)  # [batch, side, side, channels]
-        local_map, local_code = self.images[1](units, local=True)  # and [batch, image]
+        global_map, global_code = encoded(self.images[0], units, local=False)  # [batch, side, side, channels]
+        local_map, local_code = encoded(self.images[1], units, local=True)  # and [batch, image]
         code = (torch.cat([global_code, local_code], 1) + for_images).relu()
         places, present = units[:, : len(layout.PLACE_MARKS), 1:3] / SCALE, units[:, : len(layout.PLACE_MARKS), 0] > 0
         marks = {"global_intent": Marks(places, present)}
