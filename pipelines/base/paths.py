@@ -37,17 +37,17 @@ def resolve(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]:
 
 @functools.cache
 def _filesystem(uri: str) -> tuple[fs.FileSystem, str]:
-    endpoint = urlsplit(os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", ""))
-    default = "virtual" if (endpoint.hostname or "").endswith(_VIRTUAL_ONLY) else "path"
-    virtual = endpoint.netloc and os.environ.get("AWS_S3_ADDRESSING_STYLE", default) == "virtual"
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    default = "virtual" if (urlsplit(endpoint or "").hostname or "").endswith(_VIRTUAL_ONLY) else "path"
     try:
-        if virtual and uri.startswith("s3://"):
+        if not uri.startswith("s3://"):
+            return fs.FileSystem.from_uri(uri)
+        if virtual := os.environ.get("AWS_S3_ADDRESSING_STYLE", default) == "virtual":
             os.environ.setdefault("AWS_REQUEST_CHECKSUM_CALCULATION", "WHEN_REQUIRED")  # OSS refuses aws-chunked
-            store = fs.S3FileSystem(
-                endpoint_override=endpoint.netloc, scheme=endpoint.scheme, force_virtual_addressing=True
-            )
-            return store, urlsplit(uri).netloc
-        return fs.FileSystem.from_uri(uri)
+        bucket = urlsplit(uri).netloc
+        where = {"endpoint_override": endpoint} if endpoint else {"region": fs.resolve_s3_region(bucket)}
+        tries = fs.AwsStandardS3RetryStrategy(4)  # `from_uri` would spend 100 s on each request to a silent store
+        return fs.S3FileSystem(**where, force_virtual_addressing=virtual, retry_strategy=tries), bucket
     except pa.ArrowException as error:
         raise KingmakerError(f"cannot open {uri}: {error}; give a local path or s3://BUCKET/KEY") from None
 

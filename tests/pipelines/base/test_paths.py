@@ -53,7 +53,15 @@ def test_cos_and_oss_are_known_by_their_names(host):
     os.environ["AWS_ENDPOINT_URL"] = f"https://{host}"
     with mock.patch.object(paths, "fs") as fs:
         paths.resolve("s3://bucket/a")
-    fs.S3FileSystem.assert_called_once_with(endpoint_override=host, scheme="https", force_virtual_addressing=True)
+    options = fs.S3FileSystem.call_args.kwargs
+    assert options["endpoint_override"] == f"https://{host}" and options["force_virtual_addressing"]
+
+
+def test_on_amazon_the_region_is_the_buckets():
+    with mock.patch.object(paths, "fs") as fs:
+        paths.resolve("s3://bucket/a")
+    fs.resolve_s3_region.assert_called_once_with("bucket")
+    assert fs.S3FileSystem.call_args.kwargs["region"] == fs.resolve_s3_region.return_value
 
 
 def test_an_upload_to_such_a_store_is_not_in_chunks(requests):
