@@ -7,14 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import Any
 
-from kingmaker.pipelines.base import progress
+from kingmaker.pipelines.base import paths, progress
 from kingmaker.pipelines.jobs.config import SparkConfig
-from kingmaker.pipelines.jobs.runner import OUT_OF_MEMORY, packed, run_task, unpacked
+from kingmaker.pipelines.jobs.runner import OUT_OF_MEMORY, T, packed, run_task, unpacked
 from kingmaker.pipelines.jobs.spark_session import SparkError, spark_session
-
-T = TypeVar("T")
 
 _TASK_S = 2.0  # long enough to hide a task's overhead, short enough to show progress and to retry cheaply
 _LEAST_TASK_S = 0.2
@@ -72,18 +70,15 @@ class SparkRunner:
         with contextlib.suppress(OSError), open(self._log, errors="replace") as log:
             if any("java.lang.OutOfMemoryError" in line for line in log):
                 return "Spark's JVM ran out of memory. Raise spark.conf.spark.driver.memory, or the executors'"
-        if not self._answers():
+        try:
+            self.session.sparkContext.statusTracker().getActiveStageIds()
+        except Exception:
             return "Spark's JVM has died, as it does when the machine runs out of memory"
         if "exited unexpectedly" in str(error) or "MemoryError" in cause:
             return f"a task was killed or crashed, as it is when it runs out of memory. {OUT_OF_MEMORY}"
         if re.search("ModuleNotFoundError|ImportError|Cannot run program", str(error)):
             return f"Spark gave up: {cause}\nEvery executor needs Python and Kingmaker's libraries"
         return f"Spark gave up: {cause}\nEvery executor must reach the raw files and the lake by the same names"
-
-    def _answers(self) -> bool:
-        with contextlib.suppress(Exception):
-            return bool(self.cores)
-        return False
 
     def _follow(self, collecting: Future[list[bytes]], bar: Any) -> None:
         context = self.session.sparkContext
@@ -95,7 +90,8 @@ class SparkRunner:
                 if any(stage.numActiveTasks for stage in stages):
                     patience = time.monotonic() + _PATIENCE_S
                 elif time.monotonic() > patience:
-                    patience = math.inf
+                    patience += _PATIENCE_S
+                    paths.require_an_answer("Spark master", context.master)
                     progress.notice(f"Waiting for {context.master} to have a free executor")
         except KeyboardInterrupt:
             with contextlib.suppress(Exception):  # the JVM may have had the same signal

@@ -35,20 +35,18 @@ def _leased(filesystem: fs.FileSystem, root: str) -> Iterator[Callable[[], None]
     """An object store has no locks. Each run writes a lease, then looks for others: of two, at least one sees both."""
     folder = f"{root}/{LOCK}"
     own = f"{folder}/{uuid.uuid4().hex}"
-    renewed = time.monotonic()
-    lapsed, done = threading.Event(), threading.Event()
+    renewed, done = time.monotonic(), threading.Event()
 
     def renew() -> None:
         nonlocal renewed
         while not done.wait(LEASE_S / 6):
             with contextlib.suppress(OSError):
                 filesystem.open_output_stream(own).close()
-                if time.monotonic() - renewed > LEASE_S / 2:
-                    lapsed.set()
-                renewed = time.monotonic()
+                if time.monotonic() - renewed <= LEASE_S / 2:  # else it has lapsed for good
+                    renewed = time.monotonic()
 
     def check() -> None:
-        if lapsed.is_set() or time.monotonic() - renewed > LEASE_S / 2:
+        if time.monotonic() - renewed > LEASE_S / 2:
             raise KingmakerError(f"this run could not renew its lease on {root}, and stops; run it again")
 
     filesystem.create_dir(folder)

@@ -26,7 +26,7 @@ def init_private(**options: Any) -> Any:
     usual = parameter.RayParams
     parameter.RayParams = functools.partial(usual, dashboard_agent_listen_port=0)
     try:
-        return ray.init("local", **options)
+        return ray.init("local", dashboard_port=0, **options)
     finally:
         parameter.RayParams = usual
 

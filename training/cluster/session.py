@@ -68,9 +68,8 @@ class Cluster:
             context = self._join(self.address) if self.address else self._launch()
             session = getattr(context, "address_info", {}).get("session_dir", "Ray's session folder")  # ray:// has none
             self._cleanup.enter_context(_logging_to(self.log))  # `ray.init` has dropped the handler
-            logging.getLogger("ray").info(
-                "The workers' logs are in %s", self._logs if self._session else f"{session}/logs"
-            )
+            logs = self._logs if self._session else f"{session}/logs"
+            logging.getLogger("ray").info("The workers' logs are in %s", logs)
         self._started = True
 
     def layout(self, schedule: "Schedule | None" = None) -> WorkerLayout:
@@ -123,24 +122,17 @@ class Cluster:
         # A job has brought its code already.
         code = {} if in_job() else {"py_modules": [str(package.FOLDER)]}
         try:
-            context = ray.init(address, log_to_driver=False, configure_logging=False, runtime_env=code)
+            return ray.init(address, runtime_env=code, **_SILENT)
         except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             raise KingmakerError(f"cannot join the Ray cluster at {address}: {error}") from error
-        return context
 
     def _launch(self) -> Any:
         from kingmaker.training.cluster.ray_internals import init_private
 
         home = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kingmaker-ray-"))
-        workers_env = {"env_vars": {"HOME": str(Path.home())}}  # the real one, for the user's credentials
+        real_home = {"env_vars": {"HOME": str(Path.home())}}  # for the workers to find the user's credentials
         with _environment(quiet_home(Path(home))):
-            context = init_private(
-                include_dashboard=self.job_server,
-                dashboard_port=0,
-                log_to_driver=False,
-                configure_logging=False,
-                runtime_env=workers_env,
-            )
+            context = init_private(include_dashboard=self.job_server, runtime_env=real_home, **_SILENT)
         self.job_url = f"http://{context.dashboard_url}" if self.job_server else None
         self.head_address = context.address_info["gcs_address"]
         self._session = Path(context.address_info["session_dir"])
@@ -161,7 +153,7 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the whole working directory
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
 }
-
+_SILENT = {"log_to_driver": False, "configure_logging": False}
 _TOKEN = secrets.token_hex(32)  # Ray reads it once in a process, so every private cluster of this one shares it
 
 

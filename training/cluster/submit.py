@@ -1,11 +1,13 @@
 """A Kingmaker command as a Ray job."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +21,7 @@ from kingmaker.training.cluster.session import Cluster
 
 # The `ray` command of this environment, wherever its scripts were put.
 _RAY_COMMAND = "import importlib.metadata as m; m.entry_points(group='console_scripts')['ray'].load()()"
+_SILENCE_S = 60
 
 
 def submit(command: Sequence[str], recipe: str | None, address: str | None, config: RayConfig, uri: str) -> None:
@@ -51,18 +54,28 @@ def _run_job(address: str, runtime: list[str], entrypoint: list[str], own_head: 
     require_an_answer("Ray job server", address)
     job = f"kingmaker-{uuid.uuid4().hex[:12]}"
 
-    def ray_job(*arguments: str, quiet: bool = False) -> subprocess.CompletedProcess[str]:
+    def ray_job(*arguments: str, output: int | None = subprocess.PIPE) -> str:
         environment = os.environ | {"RAY_API_SERVER_ADDRESS": address}  # Ray prefers its variables to --address
-        command = [sys.executable, "-c", _RAY_COMMAND, "job", *arguments]
-        return subprocess.run(command, env=environment, capture_output=quiet, text=True)
+        command, answered = [sys.executable, "-c", _RAY_COMMAND, "job", *arguments], time.monotonic()
+        with subprocess.Popen(command, env=environment, stdout=output, stderr=output, text=True) as process:
+            try:
+                while time.monotonic() - answered < _SILENCE_S:  # Ray would wait for ever on a link that is cut
+                    with contextlib.suppress(subprocess.TimeoutExpired, KingmakerError):
+                        require_an_answer("Ray job server", address)
+                        answered = time.monotonic()
+                        return process.communicate(timeout=10)[0]
+                    time.sleep(1)
+            finally:
+                process.kill()
+        raise KingmakerError(f"{redacted(address)} has stopped answering; the job {job} may still be running there")
 
     try:
-        failed = ray_job("submit", "--submission-id", job, *runtime, "--", *entrypoint).returncode
+        ray_job("submit", "--submission-id", job, *runtime, "--", *entrypoint, output=None)
     except KeyboardInterrupt:
         notice(f"Stopping the job {job}")
         if not own_head:  # whose job server the same Ctrl-C has ended, and whose own end stops the job
-            ray_job("stop", job, quiet=True)
+            ray_job("stop", job)
         raise
     # `ray job submit` also exits with 0 when the job was stopped, or when the stream of its log broke off.
-    if failed or f"'{job}' succeeded" not in ray_job("status", job, quiet=True).stdout:
+    if f"'{job}' succeeded" not in ray_job("status", job):
         raise KingmakerError(f"the Ray job {job} at {redacted(address)} did not succeed")

@@ -37,7 +37,7 @@ def fit_on_cluster(plan: Plan, cluster: Cluster, folder: str, on_progress: Calla
         trainer = Trainer(
             _work,
             train_loop_config=config,
-            torch_config=LoopbackConfig() if layout.loopback else TorchConfig(),
+            torch_config=LoopbackConfig() if layout.loopback else TorchConfig(timeout_s=600),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers, use_gpu=layout.gpu, resources_per_worker={"CPU": layout.threads}
             ),
