@@ -1,32 +1,17 @@
 import os
-import sysconfig
-import venv
 
 import pytest
 
 from kingmaker.pipelines.base import paths
 from kingmaker.pipelines.jobs.etl import etl
 from tests import dumps
-from tests.cluster.servers import servers
+from tests.cluster.servers import bare_python, servers
 from tests.runners import InProcess
-
-
-def _bare_python(folder):
-    venv.create(folder, symlinks=True)
-    packages = next(folder.glob("lib/*/site-packages"))
-    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))  # whose own .pth files are not read
-    return folder / "bin" / "python"
 
 
 @pytest.fixture(scope="session")
 def node_python(tmp_path_factory):
-    """Another machine's Python: it has the libraries, but not Kingmaker."""
-    return _bare_python(tmp_path_factory.mktemp("node"))
-
-
-@pytest.fixture
-def client_python(tmp_path):
-    return _bare_python(tmp_path / "client")
+    return bare_python(tmp_path_factory.mktemp("node"))
 
 
 @pytest.fixture(scope="session")

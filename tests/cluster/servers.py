@@ -6,8 +6,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
+import venv
 from pathlib import Path
 
 import psutil
@@ -27,6 +29,14 @@ def plain_environment():
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_THEIRS)}
     folders = [str(Path(sys.executable).parent), os.environ["PATH"], f"{sys.prefix}/servers/bin"]
     return kept | {"PATH": os.pathsep.join(folders)}
+
+
+def bare_python(folder):
+    """Another machine's Python: it has the libraries, but not Kingmaker."""
+    venv.create(folder, symlinks=True)
+    packages = next(folder.glob("lib/*/site-packages"))
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))  # whose own .pth files are not read
+    return folder / "bin" / "python"
 
 
 def run(*command, env=None, cwd=None, code=0):
@@ -75,6 +85,21 @@ def listening(processes):
     return addresses
 
 
+def upload(store, folder, key):
+    fs.copy_files(str(folder), f"kingmaker/{key}", fs.LocalFileSystem(), store)
+    return f"s3://kingmaker/{key}"
+
+
+def download(store, location, folder):
+    root = location.removeprefix("s3://")
+    for info in store.get_file_info(fs.FileSelector(root, recursive=True)):
+        if info.is_file:
+            target = Path(folder, info.path.removeprefix(f"{root}/"))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(store.open_input_file(info.path).read())
+    return Path(folder)
+
+
 class Servers(Stack):
     @property
     def env(self):
@@ -101,35 +126,37 @@ class Servers(Stack):
         )
 
     def upload(self, folder, key):
-        fs.copy_files(str(folder), f"kingmaker/{key}", fs.LocalFileSystem(), self.s3)
-        return f"s3://kingmaker/{key}"
+        return upload(self.s3, folder, key)
 
     def download(self, location, folder):
-        root = location.removeprefix("s3://")
-        for info in self.s3.get_file_info(fs.FileSelector(root, recursive=True)):
-            if info.is_file:
-                target = Path(folder, info.path.removeprefix(f"{root}/"))
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(self.s3.open_input_file(info.path).read())
-        return Path(folder)
+        return download(self.s3, location, folder)
 
     def command(self, python, action, *services):
         run(python, "-m", "infra.stack", action, *services, "--folder", self.folder, cwd=ROOT)
 
 
-@contextlib.contextmanager
-def servers(python, *services):
+def require(*services):
     for service, program in (("s3", "weed"), ("mlflow", "postgres")):
         if service in services and not find_program(program):
             pytest.skip(f"{program} is not installed; see docs/clusters.md")
+
+
+@contextlib.contextmanager
+def servers(python, *services):
+    require(*services)
     stack = Servers(Path(tempfile.mkdtemp(prefix="kingmaker-stack-")))  # PostgreSQL's user cannot enter pytest's folder
     try:
         stack.command(python, "up", *services)
         yield stack
     finally:
         started = stack.processes
+        if store := stack.process("seaweedfs"):  # it would take 20 s over data that is deleted below
+            kill(store)
         stack.command(python, "down")
         wait_until(lambda: not any(map(alive, started)), seconds=30)
+        for port in stack.folder.glob("ports/*.grpc"):
+            for left in Path("/tmp").glob(f"seaweedfs-*-{port.read_text()}.sock"):
+                left.unlink()
         shutil.rmtree(stack.folder)
         shutil.rmtree(session_folder(stack), ignore_errors=True)
 

@@ -12,7 +12,7 @@ import pytest
 from infra.stack.ray_cluster import session_folder
 from kingmaker.training.registry.loading import load_model
 from tests.cluster.servers import ROOT, alive, in_background, kill, listening, run, wait_until
-from tests.cluster.trainings import JOINT, Experiment, settings
+from tests.cluster.trainings import EVERY_TEN_STEPS, JOINT, Experiment, settings
 
 SERVICES = ("s3", "mlflow", "ray")
 CHECKPOINTS = "s3://kingmaker/checkpoints"
@@ -153,9 +153,8 @@ def test_a_model_outlasts_mlflow_and_one_command_registers_it(stack, train, expe
 
 @pytest.mark.cluster
 def test_a_worker_then_a_node_then_the_driver_killed(stack, train, experiment, node_python, tmp_path):
-    # A validation and a checkpoint every ten steps, so that each interval made again shows in MLflow.
-    schedule = {"train_steps": 300, "train_validations": 30, "train_patience": 99, "train_checkpoint_every_s": 0}
-    command, log = ["kingmaker", *train(**schedule)], tmp_path / "log"
+    command, log = ["kingmaker", *train(**EVERY_TEN_STEPS)], tmp_path / "log"
+    env = stack.env | {"RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "15"}  # test_network.py waits the whole minute
 
     def progress_after(text):
         wait_until(lambda: re.search(text, log.read_text()), driver)
@@ -163,7 +162,7 @@ def test_a_worker_then_a_node_then_the_driver_killed(stack, train, experiment, n
         wait_until(lambda: len(experiment.steps) >= reached + 3, driver)
 
     try:
-        with in_background(*command, env=stack.env, cwd=tmp_path, log=log) as driver:
+        with in_background(*command, env=env, cwd=tmp_path, log=log) as driver:
             progress_after("Starting on 2 workers")
             workers(stack)[0].kill()
             progress_after(r"Resuming from step \d+ on 2 workers")

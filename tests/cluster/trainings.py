@@ -3,6 +3,8 @@
 from kingmaker.training.registry.tracking import import_mlflow
 
 JOINT = "kingmaker-lol-joint"
+# A validation and a checkpoint every ten steps, so that each interval made again shows in MLflow.
+EVERY_TEN_STEPS = {"train_steps": 300, "train_validations": 30, "train_patience": 99, "train_checkpoint_every_s": 0}
 
 
 def settings(**values):
