@@ -8,6 +8,7 @@ later one, once no reader can need it.
 import contextlib
 import os
 import re
+import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -96,9 +97,10 @@ def transaction(location: str | os.PathLike[str], new: Manifest | None = None) -
             filesystem.create_dir(f"{root}/{folder}")
         try:
             yield Transaction(manifest, stage, check_lock)
-        finally:
-            check_lock()
-            _sweep(filesystem, root)
+        finally:  # a store that is lost must not hide the run's own error
+            with contextlib.suppress(*(KingmakerError, OSError) if sys.exception() else ()):
+                check_lock()
+                _sweep(filesystem, root)
 
 
 def _refuse_foreign_folder(filesystem: fs.FileSystem, root: str) -> None:
