@@ -111,7 +111,7 @@ def test_a_spark_worker_cut_off_in_mid_task_changes_no_row(network, etl, lake, t
         worker.call(wait_for_a_task)  # the first of this stage compiles for seconds
         with next(client.disk.glob("kingmaker-spark-*.log")).open() as spark_log, worker.cut():
             assert driver.wait(240) == 0, log.read_text()
-            assert re.search(rf"Lost task .*{hosts.ADDRESSES[worker.name]}", spark_log.read())
+            assert re.search(rf"Lost executor \d+ on {hosts.ADDRESSES[worker.name]}", spark_log.read())
     assert client.call(fetch, "s3://kingmaker/cut") == Lake(lake).fingerprint
     tables = contents(client.work / "copy")
     assert len(tables["samples"]) and tables == contents(lake)
