@@ -81,7 +81,7 @@ def result(final: Array, match_id: str) -> Match:
         players=[_player(slot, player) for slot, player in enumerate(final["players"])],
     )
     intercept, *weights = box_scores.PUBLISHED
-    ratings = intercept + np.nan_to_num(box_scores.indicators(match)) @ weights
+    ratings = intercept + np.nan_to_num(box_scores.indicators([match])) @ weights
     for player, rating in zip(match.players, ratings.tolist(), strict=True):
         player.rating = round(rating, 2)
     return match

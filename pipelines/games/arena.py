@@ -32,7 +32,6 @@ GAME = Game(
     typical_s=850,
     gold_per_s=47,
     positions=dict.fromkeys(ROLES, Position((20, 20, 20))),
-    mirrored_in_river=False,
     heroes=dict(enumerate((names for role in ROLES.values() for names in role), start=1)),
     bushes=_discs((-42, 33, 3), (-11, 3, 2.5), (-30, 20, 3)),
     walls=_discs((-36, -13, 4), (-40, 24, 3), (-21, 8, 3)),

@@ -19,6 +19,5 @@ GAME = Game(
         "soft_support": Position((13.5, 14.5, 16), ("off", "jungle")),
         "hard_support": Position((12.5, 13, 17), ("safe",)),
     },
-    mirrored_in_river=False,
     heroes=HEROES,
 )

@@ -3,7 +3,7 @@
 import csv
 from dataclasses import dataclass, field, replace
 from importlib import resources
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from kingmaker.pipelines.match.model import Array
 
@@ -22,13 +22,12 @@ class Game:
     low: float
     high: float
     objectives: tuple[str, ...]
-    # True where the lanes pair up across the river (top faces top), False where they do through the centre.
-    mirrored_in_river: bool
     # Medians of real matches: the length, and what a team earns each second. The joint model's units come from them.
     typical_s: float
     gold_per_s: float
     positions: dict[str, Position]
-    mirrored_across_x: bool = False  # a map of one lane along x, where red is blue with x negated
+    # How the sides pair up: through the centre, across the river (top faces top), or along one lane by negating x.
+    symmetry: Literal["centre", "river", "x"] = "centre"
     modes: dict[str, dict[str, Any]] = field(default_factory=dict)  # the fields that differ on a mode's own map
     varieties: tuple[str, ...] = ()  # of objectives, which are also counted apart
     # Hero id to (English, Chinese) name, where known.
@@ -52,9 +51,9 @@ class Game:
     def mirror(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Red's places as blue would have them, and back again."""
         twice_centre = self.low + self.high
-        if self.mirrored_across_x:
+        if self.symmetry == "x":
             return twice_centre - x, y
-        if self.mirrored_in_river:
+        if self.symmetry == "river":
             return twice_centre - y, twice_centre - x
         return twice_centre - x, twice_centre - y
 

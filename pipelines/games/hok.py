@@ -30,7 +30,6 @@ GAME = Game(
         "farm": Position((24.5, 28, 16)),
         "roam": Position((14, 9, 25)),
     },
-    modes={"3v3": {"low": -70_000, "high": 70_000, "mirrored_across_x": True}},
-    mirrored_in_river=False,
+    modes={"3v3": {"low": -70_000, "high": 70_000, "symmetry": "x"}},
     heroes=HEROES,
 )

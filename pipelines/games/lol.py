@@ -20,6 +20,6 @@ GAME = Game(
         "bottom": Position((22, 24, 16.5)),
         "support": Position((16.5, 11.5, 16.5), ("bottom",)),
     },
-    mirrored_in_river=True,
+    symmetry="river",
     heroes=HEROES,
 )

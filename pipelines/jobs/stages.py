@@ -202,6 +202,8 @@ class Stages:
 
     def _moves(self) -> dict[str, str]:
         """Only the matches of a game, mode and depth that may lack a split are looked at."""
+        if self.manifest.settings.cutoffs:  # dates are never overruled: an empty split is what the user asked for
+            return {}
         files = [file for file in self.manifest.files if file.table == "matches" and file.rows]
         counts: Counter[tuple[str | None, ...]] = Counter()
         for file in files:
@@ -214,10 +216,7 @@ class Stages:
         wanted = pc.scalar(False)
         for game, mode, depth in few:
             wanted |= (pc.field("game") == game) & (pc.field("mode") == mode) & (pc.field("depth") == depth)
-        matches = self.transaction.dataset("matches", files).to_table(
-            ["game", "mode", "match_id", "depth", "split"], wanted
-        )
-        return moves(matches, self.manifest.moved, self.manifest.settings.cutoffs)
+        return moves(self.transaction.dataset("matches", files).to_table(["game", "mode", "match_id", "depth"], wanted))
 
     def _here_or_there(self, label: str, work: Sequence[Callable[[], T]], seconds: float) -> list[T]:
         return [task() for task in work] if seconds < _HERE_S else self.runner.run(label, work)

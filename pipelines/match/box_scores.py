@@ -1,12 +1,13 @@
 """A player's box score: its indicators, the published formula over them, and its stat line with the match's context."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kingmaker.pipelines.match.model import TEAM_SIZES, Array, Match
+from kingmaker.pipelines.match.model import TEAM_SIZES, Array, Match, flattened
 
 # Shares of the team's total and participation are percentages.
 INDICATORS = ("kills", "deaths", "assists", "damage_share", "damage_taken_share", "gold_share", "participation")
@@ -24,28 +25,20 @@ STAT_LINES = pa.schema(
 )
 
 
-def indicators(match: Match) -> Array:
+def indicators(matches: Sequence[Match]) -> Array:
     """float64 [players, INDICATORS], NaN where unknown. Shares come from the team's totals when all are there."""
-    rows = np.array(
-        [
-            (
-                *(each.kills, each.deaths, each.assists),
-                *(each.damage_share, each.damage_taken_share, each.gold_share, each.participation),
-                *(each.damage, each.damage_taken, each.gold, each.kills, each.team),
-            )
-            for each in match.players
-        ],
-        np.float64,
-    ).reshape(-1, 12)
-    given, amounts, team = rows[:, :7], rows[:, 7:11], rows[:, 11]
-    team_mates = team[:, None] == team
-    totals = np.where(team_mates[:, :, None], amounts, 0).sum(1)
-    totals[team_mates.sum(1) != TEAM_SIZES[match.mode]] = np.nan
+    players, owner = flattened(matches, "players")
+    names = (*INDICATORS, "damage", "damage_taken", "gold", "kills", "team")
+    rows = np.array([list(map(attrgetter(name), players)) for name in names], np.float64).T
+    given, amounts, side = rows[:, :7], rows[:, 7:11], 2 * owner + rows[:, 11].astype(int)
+    totals = np.column_stack([np.bincount(side, amount)[side] for amount in amounts.T]).astype(float)
+    full_sizes = np.array([TEAM_SIZES[match.mode] for match in matches])
+    totals[np.bincount(side)[side] != full_sizes[owner]] = np.nan
     amounts[:, 3] += given[:, 2]
     totals[:, 3] = np.maximum(totals[:, 3], 1)  # in a team with no kill, no one took part in one
     shares = 100 * amounts / np.where(totals > 0, totals, np.nan)
     given[:, 3:] = np.where(np.isnan(shares), given[:, 3:], shares)
-    return given
+    return np.ascontiguousarray(given)
 
 
 def stat_lines(players: pa.Table, matches: pa.Table) -> pa.Table:
@@ -65,9 +58,8 @@ def stat_lines(players: pa.Table, matches: pa.Table) -> pa.Table:
         "won": pc.equal(own["winner"], players["team"]),
         "problem": pa.array(problems, pa.string()),
     }
-    return pa.table({name: added[name] if name in added else players[name] for name in STAT_LINES.names}).cast(
-        STAT_LINES
-    )
+    columns = [added[name] if name in added else players[name] for name in STAT_LINES.names]
+    return pa.table(columns, schema=STAT_LINES)
 
 
 def numbers(table: pa.Table, names: Sequence[str]) -> Array:

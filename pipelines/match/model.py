@@ -1,5 +1,7 @@
 """The one model of a game. Nothing after a reader knows which source a `Match` came from."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
@@ -138,10 +140,15 @@ class Match(msgspec.Struct, kw_only=True):
         return slots
 
 
+def flattened(matches: Sequence[Match], field: str) -> tuple[list[Any], Array]:
+    """The matches' `players`, `events` or `draft` end to end, and for each item its match's place in `matches`."""
+    lists = [getattr(match, field) for match in matches]
+    return list(chain.from_iterable(lists)), np.repeat(np.arange(len(lists)), list(map(len, lists)))
+
+
 def series(t_ms: Any, units: Any = None, **values: Any) -> Series:
     """A `Series` from nested lists in which None stands for a value not observed."""
     times = np.asarray(t_ms, np.int32)
     order = np.argsort(times, kind="stable")
-    width = 2 if units is None else len(units)
-    columns = {name: np.asarray(rows, np.float32).reshape(len(times), width)[order] for name, rows in values.items()}
+    columns = {name: np.asarray(rows, np.float32).reshape(len(times), -1)[order] for name, rows in values.items()}
     return Series(times[order], columns, None if units is None else tuple(units))

@@ -24,12 +24,7 @@ class Track:
     action: Array
     target: Array
     hit: Array  # the kind of unit hit at this tick, or -1
-    scene: Array
-
-
-def hero_scenes(match: Match) -> dict[int, tuple[Array, Array]]:
-    """For each unit, its ticks' times and scenes. A scene is -1 while dead, or while no action has been recorded."""
-    return {track.player.unit: (track.t_ms, track.scene) for track in tracks(match)}
+    scene: Array  # -1 while dead, or while no action has been recorded
 
 
 def tracks(match: Match) -> list[Track]:

@@ -3,54 +3,44 @@
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import asdict
 
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.ingest.reconciliation import box_score_total, event_counts
 from kingmaker.pipelines.match import box_scores
-from kingmaker.pipelines.match.model import SIDES, Array, Match, Player
+from kingmaker.pipelines.match.model import SIDES, Array, Match, Player, flattened
 from kingmaker.pipelines.tables import schemas
 from kingmaker.pipelines.tables.positions import positions
+
+Splits = Sequence[str | None] | None  # one for each match
 
 
 def played_on(match: Match) -> date | None:
     return None if match.started_at is None else datetime.fromtimestamp(match.started_at, UTC).date()
 
 
-def matches_table(matches: Sequence[Match], splits: Sequence[str | None] | None = None) -> pa.Table:
+def matches_table(matches: Sequence[Match], splits: Splits = None) -> pa.Table:
     rows = []
     for match, split in zip(matches, splits or [None] * len(matches), strict=True):
-        row: dict[str, Any] = {
-            "game": match.game,
-            "mode": match.mode,
-            "match_id": match.match_id,
-            "source": match.source,
+        row = asdict(match) | {
             "winner": None if match.winner is None else SIDES[match.winner],
             "duration_s": None if match.duration_ms is None else match.duration_ms / 1000,
             "split": split,
             "depth": match.depth,
-            "finished": match.finished,
             "date": played_on(match),
-            "patch": match.patch,
-            "league": match.league,
-            "series_id": match.series_id,
-            "series_game": match.series_game,
-            "repairs": match.repairs,
         }
         for name, (blue, red) in _totals(match).items():
             row[f"blue_{name}"], row[f"red_{name}"] = blue, red
         for team, side in enumerate(SIDES):
-            players = [player for player in match.players if player.team == team]
-            picks, bans = (
-                [d.hero for d in match.draft if d.team == team and d.picked == kind] for kind in (True, False)
-            )
+            line_up = [player.hero for player in match.players if player.team == team]
+            choices = [choice for choice in match.draft if choice.team == team]
             row[f"{side}_team"] = match.team_names[team]
             row[f"{side}_team_id"] = match.team_ids[team]
-            row[f"{side}_picks"] = picks or [player.hero for player in players] or None
-            row[f"{side}_bans"] = bans or None
+            row[f"{side}_picks"] = [choice.hero for choice in choices if choice.picked] or line_up or None
+            row[f"{side}_bans"] = [choice.hero for choice in choices if not choice.picked] or None
         rows.append(row)
     return pa.Table.from_pylist(rows, schemas.MATCHES)
 
@@ -68,29 +58,29 @@ def _totals(match: Match) -> dict[str, tuple[int, int]]:
     return totals
 
 
-def match_columns(matches: Sequence[Match], splits: Sequence[str | None] | None, owner: Array) -> dict[str, pa.Array]:
+def match_columns(matches: Sequence[Match], splits: Splits, owner: Array) -> dict[str, pa.Array]:
     """The columns that say which match a row is of. `owner` is each row's place in `matches`."""
     values = {name: [getattr(match, name) for match in matches] for name in ("game", "mode", "match_id")}
     values["split"] = list(splits or [None] * len(matches))
     return {name: pa.array(each, pa.string()).take(owner) for name, each in values.items()}
 
 
-def players_table(matches: Sequence[Match], splits: Sequence[str | None] | None = None) -> pa.Table:
-    players = [player for match in matches for player in match.players]
-    owner = np.repeat(np.arange(len(matches)), [len(match.players) for match in matches])
+def field_columns(structs: Sequence[object], **types: pa.DataType) -> dict[str, pa.Array]:
+    return {name: pa.array(list(map(attrgetter(name), structs)), kind) for name, kind in types.items()}
+
+
+def players_table(matches: Sequence[Match], splits: Splits = None) -> pa.Table:
+    players, owner = flattened(matches, "players")
     columns = match_columns(matches, splits, owner)
     names = [player.hero_name or _hero_name(match.game, player) for match in matches for player in match.players]
     columns["hero_name"] = pa.array(names, pa.string())
     columns["team"] = pa.array([SIDES[player.team] for player in players], pa.string())
-    indicators = np.concatenate([np.empty((0, 7)), *map(box_scores.indicators, matches)])
-    for name, values in list(zip(box_scores.INDICATORS, indicators.T, strict=True))[3:]:
-        columns[name] = pa.array(values, from_pandas=True)
-    shares = [box_scores.INDICATORS.index(f"{name}_share") for name in ("gold", "damage", "damage_taken")]
-    columns["position"] = pa.array(positions(matches, indicators[:, shares]), pa.string())
-    for field in schemas.PLAYERS:
-        if field.name not in columns:
-            columns[field.name] = pa.array(list(map(attrgetter(field.name), players)), field.type)
-    return pa.table(columns).select(schemas.PLAYERS.names)
+    box = dict(zip(box_scores.INDICATORS, box_scores.indicators(matches).T, strict=True))
+    columns |= {name: pa.array(values, mask=np.isnan(values)) for name, values in box.items()}
+    shares = np.column_stack([box["gold_share"], box["damage_share"], box["damage_taken_share"]])
+    columns["position"] = pa.array(positions(matches, shares), pa.string())
+    columns |= field_columns(players, **{each.name: each.type for each in schemas.PLAYERS if each.name not in columns})
+    return pa.table(columns, schemas.PLAYERS)
 
 
 def _hero_name(game: str, player: Player) -> str | None:

@@ -104,10 +104,8 @@ FRAMES = pa.schema(
         *((name, pa.string()) for name in side_columns("team") + side_columns("team_id")),
         *((name, pa.int32()) for name in slot_columns("hero")),
         *((name, pa.float32()) for name in FRAME_MEASURES),
-        (
-            "other_leads",
-            pa.map_(pa.string(), pa.float32()),
-        ),  # observed leads that have no columns, by what they measure
+        # Observed leads that have no columns, by what they measure.
+        ("other_leads", pa.map_(pa.string(), pa.float32())),
     ]
 )
 

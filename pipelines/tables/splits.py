@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from datetime import date
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from kingmaker.pipelines.tables.schemas import SPLITS
 
@@ -31,7 +30,7 @@ def fill_empty_splits(game: str, splits: Mapping[str, str]) -> dict[str, str]:
     """The matches to move, and where, so that as few as three matches fill every split. Moves follow the hash order."""
     order = sorted(splits, key=lambda match_id: match_hash(game, match_id))
     now = dict(splits)
-    for wanted in ("train", "validation", "test"):
+    for wanted in SPLITS:
         taken = list(now.values())
         if wanted in taken:
             continue
@@ -44,28 +43,14 @@ def fill_empty_splits(game: str, splits: Mapping[str, str]) -> dict[str, str]:
     return {match_id: split for match_id, split in now.items() if split != splits[match_id]}
 
 
-def moves(matches: pa.Table, moved: Mapping[str, str], cutoffs: Cutoffs) -> dict[str, str]:
-    """By `game/match_id`, the matches that leave their own split. `moved` is what the `split` column reflects.
+def moves(matches: pa.Table) -> dict[str, str]:
+    """By `game/match_id`, the matches that leave the split of their hash.
 
     Line-ups, timelines and ticks train different things, so each depth of each game and mode fills its own splits.
-    Dates are never overruled: an empty split is then what the user asked for.
     """
-    if cutoffs:
-        return {}
     result: dict[str, str] = {}
-    kinds = ["game", "mode", "depth"]
-    own = matches.filter(~pc.field("match_id").isin([key.partition("/")[2] for key in moved] or [""]))
-    full = {
-        tuple(row[name] for name in kinds)
-        for row in own.group_by(kinds).aggregate([("split", "count_distinct")]).to_pylist()
-        if row["split_count_distinct"] == len(SPLITS)
-    }
-    for kind in matches.group_by(kinds).aggregate([]).to_pylist():
-        game, mode, depth = (kind[name] for name in kinds)
-        if (game, mode, depth) not in full:
-            rows = matches.filter(
-                (pc.field("game") == game) & (pc.field("mode") == mode) & (pc.field("depth") == depth)
-            )
-            splits = {match_id: split_of(game, match_id, None, None) for match_id in rows["match_id"].to_pylist()}
-            result |= {f"{game}/{match_id}": split for match_id, split in fill_empty_splits(game, splits).items()}
+    for kind in matches.group_by(["game", "mode", "depth"]).aggregate([("match_id", "list")]).to_pylist():
+        game = kind["game"]
+        splits = {match_id: split_of(game, match_id, None, None) for match_id in kind["match_id_list"]}
+        result |= {f"{game}/{match_id}": split for match_id, split in fill_empty_splits(game, splits).items()}
     return result

@@ -7,13 +7,14 @@ import pyarrow as pa
 from kingmaker.pipelines.match.model import Array, Match
 from kingmaker.pipelines.tables.frames import events, leads, observations, scene_shares
 from kingmaker.pipelines.tables.frames.grid import Grid
+from kingmaker.pipelines.tables.matches import Splits
 from kingmaker.pipelines.tables.schemas import FRAMES
 
 # Each fills columns of the grid; where two give a value, the earlier one's stands.
 FEATURES = (observations.observed, events.counted, leads.team_totals, leads.lead_statistics, scene_shares.scenes)
 
 
-def frames(matches: Sequence[Match], splits: Sequence[str] | None = None) -> pa.Table:
+def frames(matches: Sequence[Match], splits: Splits = None) -> pa.Table:
     """A table of `schemas.FRAMES`, with each match's rows together and in time order."""
     return _filled(Grid(matches)).table(splits)
 

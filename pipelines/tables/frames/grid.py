@@ -1,12 +1,17 @@
 """The frames of a batch of matches, end to end, while their features are filled in."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import accumulate, pairwise, starmap
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from kingmaker.pipelines.match.model import Array, Match
 from kingmaker.pipelines.tables import schemas
+from kingmaker.pipelines.tables.matches import Splits, match_columns
 
 FRAME_MS = 30_000
 # Riot's stamps drift past the minute by up to 1.4 s.
@@ -35,38 +40,35 @@ class Grid:
         times = [np.arange(frame_count(match)) * FRAME_MS for match in matches]
         if between is not None:
             times = [np.union1d(own, more).astype(np.int64) for own, more in zip(times, between, strict=True)]
-        self.counts = np.array([len(own) for own in times], np.int64)
-        self.starts = np.cumsum(self.counts) - self.counts
-        self.owner = np.repeat(np.arange(len(matches)), self.counts)
+        counts = list(map(len, times))
+        self.spans = list(starmap(slice, pairwise(accumulate(counts, initial=0))))
+        self.owner = np.repeat(np.arange(len(matches)), counts)
         self.t_ms = np.concatenate([np.empty(0, np.int64), *times])
         self.on_frame = self.t_ms % FRAME_MS == 0
-        self.leads = _Columns((len(self.owner),))  # as observed, by what they measure
-        self.side = _Columns((2, len(self.owner)))
-        self.hero = _Columns((10, len(self.owner)))
-        self.single = _Columns((len(self.owner),))
+        self.leads = self._columns()  # as observed, by what they measure
+        self.side, self.hero, self.single = self._columns(2), self._columns(10), self._columns()
         self.heroes = np.full((10, len(matches)), -1, np.int32)
-        for number, (match, slots) in enumerate(zip(matches, self.slots, strict=True)):
+        for number, (match, slots, _) in enumerate(self):
             self.heroes[[slots[player.unit] for player in match.players], number] = [p.hero for p in match.players]
 
     def __iter__(self) -> Iterator[tuple[Match, dict[int, int], slice]]:
         """Each match, its units' slots and its frames."""
-        for match, slots, start, count in zip(
-            self.matches, self.slots, self.starts.tolist(), self.counts.tolist(), strict=True
-        ):
-            yield match, slots, slice(start, start + count)
+        return zip(self.matches, self.slots, self.spans, strict=True)
 
-    def table(self, splits: Sequence[str | None] | None) -> pa.Table:
+    def _columns(self, *rows: int) -> dict[str, Array]:
+        return defaultdict(partial(np.full, (*rows, len(self.owner)), np.nan, np.float32))
+
+    def table(self, splits: Splits) -> pa.Table:
         matches, owner = self.matches, pa.array(self.owner)
-        per_match = {name: [getattr(match, name) for match in matches] for name in ("game", "mode", "match_id")}
-        per_match["split"] = list(splits or [None] * len(matches))
+        per_match: dict[str, list[Any]] = {}
         per_match["blue_wins"] = [None if match.winner is None else match.winner == 0 for match in matches]
         for team, name in enumerate(schemas.side_columns("team")):
             per_match[name] = [match.team_names[team] for match in matches]
             per_match[f"{name}_id"] = [match.team_ids[team] for match in matches]
         per_match["epoch_day"] = [None if match.started_at is None else match.started_at // 86_400 for match in matches]
-        columns = {
-            name: pa.array(values, schemas.FRAMES.field(name).type).take(owner) for name, values in per_match.items()
-        }
+        columns = match_columns(matches, splits, self.owner)
+        for name, values in per_match.items():
+            columns[name] = pa.array(values, schemas.FRAMES.field(name).type).take(owner)
         columns["t_s"] = pa.array((self.t_ms // 1000).astype(np.int32))
         for name, heroes in zip(schemas.slot_columns("hero"), self.heroes, strict=True):
             columns[name] = pa.array(heroes, mask=heroes < 0).take(owner)
@@ -76,27 +78,14 @@ class Grid:
                 measures |= zip(names(field), block, strict=True)
         unknown = pa.nulls(len(owner), pa.float32())
         columns["other_leads"] = _mapped({n: v for n, v in self.leads.items() if n not in schemas.LEADS}, len(owner))
-        columns |= {name: _nullable(measures[name]) for name in schemas.FRAME_MEASURES if name in measures}
+        for name in measures.keys() & schemas.FRAME_MEASURES:
+            columns[name] = pa.array(measures[name], mask=np.isnan(measures[name]))
         return pa.Table.from_arrays([columns.get(n, unknown) for n in schemas.FRAMES.names], schema=schemas.FRAMES)
 
 
 def fill(target: Array, values: Array) -> None:
     """Set what is still unknown."""
     np.copyto(target, values, where=np.isnan(target))
-
-
-class _Columns(dict[str, Array]):
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._shape = shape
-
-    def __missing__(self, name: str) -> Array:
-        return self.setdefault(name, np.full(self._shape, np.nan, np.float32))
-
-
-def _nullable(values: Array) -> pa.Array:
-    known = values == values
-    bitmap = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
-    return pa.Array.from_buffers(pa.float32(), len(values), [bitmap, pa.py_buffer(values)])
 
 
 def _mapped(leads: dict[str, Array], rows: int) -> pa.Array:

@@ -3,18 +3,16 @@
 import numpy as np
 
 from kingmaker.pipelines.games import OBJECTIVES
-from kingmaker.pipelines.match.model import POOLED_FIELDS, TEAM_SIZES
+from kingmaker.pipelines.match.model import SIDE_FIELDS, TEAM_SIZES
 from kingmaker.pipelines.tables import schemas
 from kingmaker.pipelines.tables.frames.grid import FRAME_MS, Grid, fill
-
-_SUMMED = ("gold", "xp", "level", "creeps", "kills", "deaths", "alive", *POOLED_FIELDS)
 
 
 def team_totals(grid: Grid) -> None:
     """A side's total is known only when every one of its heroes is."""
     size = np.array([TEAM_SIZES[match.mode] for match in grid.matches], np.int8)[grid.owner]
     in_team = np.arange(5)[:, None] < size
-    for name in _SUMMED:
+    for name in SIDE_FIELDS:
         if name in grid.hero:
             fill(grid.side[name], grid.hero[name].reshape(2, 5, -1).sum(1, where=in_team))
     named = [grid.side[name] for name in OBJECTIVES if name in grid.side]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kingmaker.pipelines.match.scenes import SCENES, hero_scenes
+from kingmaker.pipelines.match.scenes import SCENES, tracks
 from kingmaker.pipelines.tables.frames.grid import FRAME_MS, Grid
 
 
@@ -13,16 +13,15 @@ def scenes(grid: Grid) -> None:
         t_ms = grid.t_ms[span]
         count = int(grid.on_frame[span].sum())
         counts = np.zeros((2, count, len(SCENES)))
-        for unit, (stamps, scene) in hero_scenes(match).items():
-            if unit not in slots or not len(stamps):
-                continue
+        for track in tracks(match):
+            slot, stamps, scene = slots[track.player.unit], track.t_ms, track.scene
             latest = np.searchsorted(stamps, t_ms, "right") - 1
             current = (latest >= 0) & (scene[latest] >= 0) & (t_ms - stamps[latest] < FRAME_MS)
-            grid.hero["scene"][slots[unit], span] = np.where(current, scene[latest], np.nan)
+            grid.hero["scene"][slot, span] = np.where(current, scene[latest], np.nan)
             frame = -(-stamps // FRAME_MS)
             counted = (scene >= 0) & (frame >= 0) & (frame < count)
             cells = frame[counted] * len(SCENES) + scene[counted]
-            counts[slots[unit] // 5] += np.bincount(cells, minlength=counts[0].size).reshape(counts[0].shape)
+            counts[slot // 5] += np.bincount(cells, minlength=counts[0].size).reshape(counts[0].shape)
         counts = counts[:, np.minimum(t_ms // FRAME_MS, count - 1)]
         totals = counts.sum(2)
         for number, name in enumerate(SCENES):

@@ -51,16 +51,11 @@ class HeroTicks:
 
     def _inside_regions(self, match: Match, scene: Array, config: SamplingConfig) -> Array:
         assert match.ticks is not None
-        inside = np.ones(len(self.ticks), bool)
+        game, inside = GAMES[match.game].in_mode(match.mode), np.ones(len(self.ticks), bool)
         for name, (left, bottom, right, top) in config.mix_of(self.track.player.hero).regions.items():
             chosen = scene == SCENES.index(name)
             rows = self.track.rows[self.ticks[chosen]]
-            at = own_view(
-                GAMES[match.game].in_mode(match.mode),
-                self.track.player.team,
-                match.ticks["x"][rows],
-                match.ticks["y"][rows],
-            )
+            at = own_view(game, self.track.player.team, match.ticks["x"][rows], match.ticks["y"][rows])
             inside[chosen] = (left <= at.real) & (at.real <= right) & (bottom <= at.imag) & (at.imag <= top)
         return inside
 
@@ -135,7 +130,7 @@ def _admitted(match: Match, track: Track, wanted: FilterConfig) -> bool:
 
 def _performances(match: Match, config: FilterConfig) -> list[float]:
     """Each player's score for the performance filter; NaN where there is nothing to go by."""
-    box = indicators(match)
+    box = indicators([match])
     if config.performance == "kda":
         return ((box[:, 0] + box[:, 2]) / np.maximum(box[:, 1], 1)).tolist()
     intercept, *weights = config.weights or PUBLISHED

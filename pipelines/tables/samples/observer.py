@@ -41,7 +41,7 @@ class Observer:
     """Its memory of each match has a fixed size, so a tick costs the same at any minute."""
 
     def __init__(self, game: Game, line_ups: LineUps) -> None:
-        mirror = 3.0 if game.mirrored_across_x else 2.0 if game.mirrored_in_river else 1.0
+        mirror = {"centre": 1.0, "river": 2.0, "x": 3.0}[game.symmetry]
         self._frame = ((game.low + game.high) / 2, game.side / 2, mirror)
         self._seats, self._heroes = (_column(each, "i4") for each in line_ups)
         matches = len(self._seats)

@@ -78,9 +78,8 @@ def _by_hero(tables: list[pa.Table]) -> Iterator[pa.Table]:
     while tables:
         table = tables.pop(0)
         for hero in table["hero"].unique().to_pylist():
-            parts.setdefault((table["split"][0].as_py(), hero), []).append(
-                table.filter(table["hero"].to_numpy() == hero)
-            )
+            own = table.filter(table["hero"].to_numpy() == hero)
+            parts.setdefault((own["split"][0].as_py(), hero), []).append(own)
     for key in sorted(parts):
         rows = pa.concat_tables(parts.pop(key))
         size = math.ceil(len(rows) / math.ceil(len(rows) / ROW_GROUP))

@@ -3,12 +3,16 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from kingmaker.pipelines.match.scenes import SCENES, hero_scenes, observed_ticks
+from kingmaker.pipelines.match.scenes import SCENES, observed_ticks, tracks
 from kingmaker.pipelines.match.ticks import ACTIONS
 from kingmaker.pipelines.tables.samples.config import Action, Scene
 from tests.plays import hero, hit, match_of, skirmish
 
 TIMES = range(0, 10_000, 500)
+
+
+def hero_scenes(match):
+    return {track.player.unit: (track.t_ms, track.scene) for track in tracks(match)}
 
 
 def scenes(rows, unit=1):

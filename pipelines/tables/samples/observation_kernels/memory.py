@@ -55,12 +55,8 @@ def remember_action(memory: Any, then: int) -> None:
         if then - memory["hit"] > BOUT_GAP_MS:
             memory["bout"], memory["bout_place"] = then, place
             memory["hit_haunt"] += (place - memory["hit_haunt"]) * (1 if memory["hit_kind"] < 0 else 0.2)
-        memory["hit"], memory["hit_kind"], memory["target"], memory["hit_place"] = (
-            then,
-            kind,
-            memory["next_target"],
-            place,
-        )
+        memory["hit"], memory["hit_kind"], memory["hit_place"] = then, kind, place
+        memory["target"] = memory["next_target"]
         memory["hits"][kind], memory["hit_places"][kind] = then, place
 
 

@@ -37,11 +37,8 @@ def encode_own_history(
 ) -> None:  # fmt: skip
     """The rest of the own group, from `alive_for` on, and the marks."""
     now, moment = times[newest], moments[newest]
-    here, haunt, home = (
-        turned(moment["place"], mirror),
-        turned(memory["haunt"], mirror),
-        turned(memory["home"], mirror),
-    )
+    here = turned(moment["place"], mirror)
+    haunt, home = turned(memory["haunt"], mirror), turned(memory["home"], mirror)
     at = put(own, 0, (log_age(now - memory["changed"]),))
     for lag in (LAG_2500, LAG_10000):
         at = put(own, at, (math.asinh((moment["gold"] - moments[earlier[lag]]["gold"]) / 40) / 2,))
