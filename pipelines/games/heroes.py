@@ -44,7 +44,7 @@ class HeroNames:
 
     def id(self, text: str | int) -> int:
         key = plain(str(text))
-        if key.isdecimal():
+        if key.isdecimal() and int(key) < 2**31:  # the tables hold int32
             return int(key)
         if key in self._ids:
             return self._ids[key]

@@ -72,9 +72,8 @@ def scoreboard_of(sheets: Sequence[Sheet], source: str, heroes: HeroNames | None
         raise KingmakerError(f"{source} has no rows under a header that names {_spelled(INDICATORS)}")
     headers = dict.fromkeys(header for row in cells for header in row)
     schema = pa.schema([(header, pa.float64() if header in numeric else pa.string()) for header in headers])
-    return Scoreboard(
-        pa.Table.from_pylist(cells, schema), pa.Table.from_pylist(lines, STAT_LINES), places, names, ignored
-    )
+    typed = pa.Table.from_pylist(cells, schema)
+    return Scoreboard(typed, pa.Table.from_pylist(lines, STAT_LINES), places, names, ignored)
 
 
 def _rows(sheet: Sheet, where: str) -> Iterator[_Row]:
@@ -123,11 +122,9 @@ def _spelled(fields: Sequence[str]) -> str:
 def _context_parsers(heroes: HeroNames) -> dict[str, Callable[[str], Any]]:
     def hero(text: str) -> int:
         try:
-            if (found := heroes.id(text.removesuffix(".0"))) < 2**31:
-                return found
+            return heroes.id(text.removesuffix(".0"))
         except KingmakerError:
-            pass
-        raise ValueError("is not a known hero")
+            raise ValueError("is not a known hero") from None
 
     amounts = dict.fromkeys(("gold", "damage", "damage_taken"), values.amount)
     others = {"role": values.role, "result": values.result, "duration_s": values.seconds, "date": values.day}

@@ -126,6 +126,7 @@ def test_a_bad_cell_costs_only_its_own_match(row, cause):
     [
         ("match_id,minute,gold_lead\na,1,1.2\n", "in thousands"),
         ("match_id,time,gold_lead\na,12,100\n", "has no unit"),
+        ("match_id,minute,gold_lead,blue_1_hero\na,1,100,99999999999\n", "no hok hero"),
         ("minute,gold_lead\n1,100\n", "needs match_id"),
         ("match_id,minute,gold_lead,gold_diff\na,1,1,1\n", "both 'gold_lead' and 'gold_diff'"),
         ("match_id,minute,gold_lead\na,1,1,200\n", "more cells"),
