@@ -1,9 +1,10 @@
 """Records in the lake: each compressed on its own, so that one can be read without its neighbours."""
 
 import contextlib
+import functools
+import io
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 import pyarrow as pa
 
@@ -61,20 +62,15 @@ def assembled(root: str, groups: Iterable[list[CatalogEntry]]) -> Iterator[tuple
 
 def _reader(root: str) -> Callable[[CatalogEntry], bytes]:
     filesystem, path = paths.resolve(root)
-    windows: dict[str | None, tuple[Any, int, pa.Buffer]] = {}
+
+    @functools.lru_cache(_OPEN_PACKS)
+    def opened(pack: str) -> io.BufferedReader:
+        return io.BufferedReader(filesystem.open_input_file(f"{path}/{pack}"), _WINDOW)
 
     def record(entry: CatalogEntry) -> bytes:
-        file, start, window = windows.pop(entry.pack, None) or (
-            filesystem.open_input_file(f"{path}/{entry.pack}"),
-            0,
-            b"",
-        )
-        if not start <= entry.offset <= start + len(window) - entry.length:
-            start, window = entry.offset, file.read_at(max(entry.length, _WINDOW), entry.offset)
-        windows[entry.pack] = (file, start, window)
-        if len(windows) > _OPEN_PACKS:
-            del windows[next(iter(windows))]
-        stored = memoryview(window)[entry.offset - start : entry.offset - start + entry.length]
+        pack = opened(entry.pack)
+        pack.seek(entry.offset)
+        stored = pack.read(entry.length)
         with contextlib.suppress(OSError):
             if digest(data := _CODEC.decompress(stored, entry.size)) == entry.digest:
                 return data

@@ -7,7 +7,6 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,7 +40,7 @@ def members(file: RawFile) -> Iterator[Member]:
     else:
         with stream:
             allowance = min(limits.FILE_BYTES, max(limits.EXPANSION_GRACE_BYTES, limits.EXPANSION * file.size))
-            yield from _Unpacker(allowance).members(path, stream, 0)
+            yield from _unpacked(path, stream, [allowance] * limits.ARCHIVE_NESTING, 0)
 
 
 def whole(stream: io.BufferedReader, start: bytes = b"") -> bytes:
@@ -99,51 +98,47 @@ class _Remote(io.RawIOBase):
 class _Metered(io.RawIOBase):
     """A stream that stops once its layer has given more than the allowance."""
 
-    def __init__(self, inner: Any, used: Counter[int], layer: int, allowance: int) -> None:
-        self._inner, self._used, self._layer, self._allowance = inner, used, layer, allowance
+    def __init__(self, inner: Any, left: list[int], layer: int) -> None:
+        self._inner, self._left, self._layer = inner, left, layer
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         count = self._inner.readinto(buffer)
-        self._used[self._layer] += count
-        if self._used[self._layer] > self._allowance:
+        self._left[self._layer] -= count
+        if self._left[self._layer] < 0:
             raise Rejected("over_limit", f"it unpacks to over {limits.EXPANSION} times its size; unpack it yourself")
         return count
 
 
-class _Unpacker:
-    def __init__(self, allowance: int) -> None:
-        self._allowance = allowance
-        self._used: Counter[int] = Counter()
-
-    def members(self, path: str, stream: io.BufferedReader, layer: int) -> Iterator[Member]:
-        try:
-            head = stream.peek(512)[:512]
-            codec = next((name for magic, name in _CODECS.items() if head.startswith(magic)), None)
-            is_zip = head.startswith(b"PK\x03\x04") and not head[30:].startswith(_WORKBOOK_PARTS)
-            if codec is None and not is_zip and head[257:262] != b"ustar":
-                yield path, stream
+def _unpacked(path: str, stream: io.BufferedReader, left: list[int], layer: int) -> Iterator[Member]:
+    """`left` is how many bytes each layer of the file may still unpack to."""
+    try:
+        head = stream.peek(512)[:512]
+        codec = next((name for magic, name in _CODECS.items() if head.startswith(magic)), None)
+        is_zip = head.startswith(b"PK\x03\x04") and not head[30:].startswith(_WORKBOOK_PARTS)
+        if codec is None and not is_zip and head[257:262] != b"ustar":
+            yield path, stream
+            return
+        if layer >= limits.ARCHIVE_NESTING:
+            raise Rejected("over_limit", f"over {limits.ARCHIVE_NESTING} layers of archives; unpack it yourself")
+        empty = True
+        for name, inner in _layer(path, stream, codec, head):
+            empty = False
+            if isinstance(inner, Rejected):
+                yield name, inner
+                continue
+            metered: Any = io.BufferedReader(_Metered(inner, left, layer), _BUFFER)
+            yield from _unpacked(name, metered, left, layer + 1)
+            if left[layer] < 0:
                 return
-            if layer >= limits.ARCHIVE_NESTING:
-                raise Rejected("over_limit", f"over {limits.ARCHIVE_NESTING} layers of archives; unpack it yourself")
-            empty = True
-            for name, inner in _layer(path, stream, codec, head):
-                empty = False
-                if isinstance(inner, Rejected):
-                    yield name, inner
-                    continue
-                metered: Any = io.BufferedReader(_Metered(inner, self._used, layer + 1, self._allowance), _BUFFER)
-                yield from self.members(name, metered, layer + 1)
-                if self._used[layer + 1] > self._allowance:
-                    return
-            if empty:
-                raise Rejected("empty_file", "the archive holds no file; remove it")
-        except Rejected as error:
-            yield path, error
-        except (*DAMAGE, ValueError, NotImplementedError) as error:
-            yield path, damaged(error)
+        if empty:
+            raise Rejected("empty_file", "the archive holds no file; remove it")
+    except Rejected as error:
+        yield path, error
+    except (*DAMAGE, ValueError, NotImplementedError) as error:
+        yield path, damaged(error)
 
 
 def _layer(path: str, stream: io.BufferedReader, codec: str | None, head: bytes) -> Iterator[tuple[str, Any]]:
