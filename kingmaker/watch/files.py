@@ -96,7 +96,7 @@ class Files:
                 yield Arrival(path, found)
 
     def _new_lines(self, stream: BinaryIO, path: str) -> Iterator[Arrival]:
-        tail, log = self._logs.setdefault(path, (Tail(), kaiwu.Log(path)))
+        tail, log = self._logs.setdefault(path, (Tail(), kaiwu.Log()))
         with contextlib.closing(tail.lines(stream)) as lines:
             for found in (found for line in lines for found in text_contents(line, path)):
                 for each in (found,) if isinstance(found, Record | Rejected) else log.add(found):

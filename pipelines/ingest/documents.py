@@ -5,7 +5,7 @@ import contextlib
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -71,7 +71,7 @@ def stream_records(
     stream: io.BufferedReader, path: str, tables: TableConfig = NO_SETTINGS, part: bool = False
 ) -> Iterator[Parsed]:
     """`part` where the stream is only some of a file's lines."""
-    log = kaiwu.Log(path, whole=not part)
+    log = kaiwu.Log(whole=not part)
     rejects: dict[tuple[str, str | None], list[Any]] = {}  # one for each kind of fault, however many lines have it
     halves: Counter[str] = Counter()
     try:
@@ -123,7 +123,7 @@ def _parsed(stream: io.BufferedReader, path: str, tables: TableConfig) -> Iterat
 
 
 def _table(data: bytes, path: str, tables: TableConfig) -> list[Any]:
-    if found := _guarded(lambda data, _: timelines.records(data, tables), data, path):
+    if found := _guarded(timelines.records, data, tables):
         return found if isinstance(found, list) else [found]
     if data.startswith(b"PAR1"):
         return [_guarded(tick_dump.read_rows, data, path)]
@@ -149,7 +149,7 @@ def text_contents(text: bytes, path: str) -> Iterator[Any]:
     """One document, or several end to end as `curl >>` and `jq` leave them, with Python's NaN taken for null."""
     for found in _document(text, path):
         if _is(found, "bad_json"):
-            documents = _guarded(lambda data, _: _SEQUENCE.decode_lines(_NOT_FINITE.sub(b"null", data)), text, path)
+            documents = _guarded(_SEQUENCE.decode_lines, _NOT_FINITE.sub(b"null", text))
             if not isinstance(documents, Rejected):
                 for document in documents:
                     yield from _document(bytes(document), path)
@@ -172,7 +172,7 @@ def _document(document: bytes, path: str, depth: int = 0) -> Iterator[Any]:
     if key and depth >= limits.WRAPPER_NESTING:
         yield Rejected("over_limit", f"the match lies over {limits.WRAPPER_NESTING} levels deep; save it on its own")
         return
-    children = _guarded(lambda data, _: _CHILDREN.decode(data), document, path)
+    children = _guarded(_CHILDREN.decode, document)
     if isinstance(children, Rejected):
         yield children
         return
@@ -204,9 +204,9 @@ def _no_match(document: bytes) -> Rejected:
     return Rejected("not_a_match", "JSON, but no match in a known format; move it out of the input")
 
 
-def _guarded(read: Any, data: bytes, path: str) -> Any:
+def _guarded(read: Callable[..., Any], data: bytes, *more: Any) -> Any:
     try:
-        return read(data, path)
+        return read(data, *more)
     except Wrapped:
         return None
     except Rejected as error:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from kingmaker.pipelines.match.model import Match
 
@@ -46,8 +46,7 @@ def merged(richer: Match, poorer: Match) -> Match:
 
 
 def _filled(first: Any, second: Any, names: tuple[str, ...]) -> Any:
-    values = asdict(first)
-    return replace(first, **{name: getattr(second, name) for name in names if values[name] is None})
+    return replace(first, **{name: getattr(second, name) for name in names if getattr(first, name) is None})
 
 
 def _renumbered(match: Match, like: Match) -> Match:

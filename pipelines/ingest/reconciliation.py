@@ -22,7 +22,9 @@ def reconciled(match: Match) -> Match:
     """With `repairs` naming whatever the two disagreed on."""
     match = replace(match)
     if match.ending:
-        _settle_winner(match, match.ending.winner)
+        match.finished = True
+        if match.ending.winner not in (None, match.winner):
+            match.winner, match.repairs = match.ending.winner, (*match.repairs, "winner")
     if match.finished:
         _settle_length(match)
     if match.finished and match.recorded_ms is None and match.logged:
@@ -53,12 +55,6 @@ def box_score_total(match: Match, name: str) -> tuple[int, int] | None:
             totals[player.team] += amount
             known += 1
     return (int(totals[0]), int(totals[1])) if known == 2 * TEAM_SIZES.get(match.mode, -1) else None
-
-
-def _settle_winner(match: Match, winner: int | None) -> None:
-    match.finished = True
-    if winner is not None and winner != match.winner:
-        match.winner, match.repairs = winner, (*match.repairs, "winner")
 
 
 def _settle_length(match: Match) -> None:

@@ -36,7 +36,7 @@ _HELD_BYTES, _HELD_RECORDS = 48 << 20, 50_000
 @functools.cache
 def readers_digest() -> str:
     """Changes with any code that a record depends on."""
-    inside = ("", ".files", ".sheets", ".sources", ".sources.kaiwu", ".timelines")
+    inside = ("", ".files", ".sheets", ".sources", ".sources.kaiwu", ".sources.riot", ".timelines")
     names = ("match", "games", *(f"ingest{name}" for name in inside))
     return package.source_digest(*(f"kingmaker.pipelines.{name}" for name in names))[:16]
 

@@ -5,6 +5,7 @@ import hashlib
 import msgspec
 
 from kingmaker.pipelines.base.errors import Rejected
+from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.games import hok
 from kingmaker.pipelines.match.model import Event, LoggedEnd, Match, Player, Series, series
 
@@ -182,21 +183,19 @@ def _key_events(key_events: list[_KeyEvent], units: dict[int, int]) -> tuple[lis
         killer, victim = (units.get(actor) if actor else None for actor in (kill.killerObjID, kill.objID))
         credited = kill.killerCamp != kill.camp and (killer is not None or not units)
         events.append(Event(kill.time, "kill", side(kill.killerCamp, 1, 2) if credited else None, None, killer, victim))
+    # A building is reported again and again, and a monster returns.
+    taken.sort(key=lambda each: each.killTime)
+    reports = grouped(taken, lambda e: (e.dtType, e.dtID, e.dtCamp if e.dtType == _BUILDING else e.killTime))
     ending = None
-    seen = set()
-    for report in sorted(taken, key=lambda report: report.killTime):
-        # A building is reported again and again, and a monster returns.
-        key = (report.dtType, report.dtID, report.dtCamp if report.dtType == _BUILDING else report.killTime)
-        if key in seen:
-            continue
-        seen.add(key)
-        taker = side(report.killerCamp, 1, 2)
+    for report, *_ in reports.values():
+        is_owned = report.dtType == _BUILDING and report.dtCamp
+        taker = side(report.dtCamp, 2, 1) if is_owned else side(report.killerCamp, 1, 2)
         if report.dtType == _MONSTER and report.dtID in _MONSTERS:
             events.append(Event(report.killTime, "objective", taker, _MONSTERS[report.dtID]))
         elif report.dtType == _BUILDING and report.dtID in _CRYSTALS:
-            ending = ending or LoggedEnd(report.killTime, side(report.dtCamp, 2, 1) if report.dtCamp else taker)
+            ending = ending or LoggedEnd(report.killTime, taker)
         elif report.dtType == _BUILDING:
-            events.append(Event(report.killTime, "tower", side(report.dtCamp, 2, 1) if report.dtCamp else taker))
+            events.append(Event(report.killTime, "tower", taker))
     return events, ending
 
 

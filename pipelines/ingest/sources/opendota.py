@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from kingmaker.pipelines.base import limits
+from kingmaker.pipelines.base.grouping import grouped
 from kingmaker.pipelines.games import dota2
 from kingmaker.pipelines.games.game import plain
 from kingmaker.pipelines.match.model import Draft, Event, LoggedEnd, Match, Player, Series, series
@@ -119,11 +120,11 @@ def read(document: bytes, path: str) -> Record:
         return Record(match, refusal=("unsupported_mode", "impossible gold: a practice lobby, or a restored game"))
     players = sorted(game.players, key=lambda each: each.player_slot)
     objectives = game.objectives or []
-    fallen = [LoggedEnd(1000 * each.time, int("goodguys" in str(each.key))) for each in objectives if _is_ancient(each)]
-    match.ending = min(fallen, key=lambda ending: ending.t_ms, default=None)
+    ancient = min((each for each in objectives if str(each.key).endswith("_fort")), key=lambda e: e.time, default=None)
+    match.ending = LoggedEnd(1000 * ancient.time, int("goodguys" in str(ancient.key))) if ancient else None
     match.duration_ms = None if game.duration is None else 1000 * game.duration
     match.winner = None if game.radiant_win is None else int(not game.radiant_win)
-    match.finished = game.radiant_win is not None or bool(fallen)
+    match.finished = game.radiant_win is not None or ancient is not None
     match.started_at = unix_seconds(game.start_time)
     match.patch = f"7.{game.patch - _PATCH_7_00:02}" if game.patch and game.patch >= _PATCH_7_00 else None
     match.league = game.league.name if game.league else None
@@ -143,10 +144,6 @@ def read(document: bytes, path: str) -> Record:
         match.logged += ("kills", "hero_kills", "hero_deaths")
         match.events += _kills(players, match.players)
     return Record(match)
-
-
-def _is_ancient(each: _Objective) -> bool:
-    return str(each.key).endswith("_fort")
 
 
 def _totals(game: _Document) -> dict[str, tuple[int, int]]:
@@ -186,17 +183,14 @@ def _player(unit: int, each: _Player) -> Player:
 
 
 def _series(players: list[_Player]) -> list[Series]:
-    clocks: dict[tuple[int, ...], list[int]] = {}
-    for index, each in enumerate(players):
-        if each.times:
-            clocks.setdefault(tuple(each.times), []).append(index)
     result = []
-    for times, indexes in clocks.items():
+    for times, units in grouped(range(1, 11), lambda unit: tuple(players[unit - 1].times or ())).items():
         values = {
-            name: list(zip(*(_padded(getattr(players[index], key), len(times)) for index in indexes), strict=True))
+            name: np.array([_padded(getattr(players[unit - 1], key), len(times)) for unit in units], np.float32).T
             for name, key in (("gold", "gold_t"), ("xp", "xp_t"), ("creeps", "lh_t"))
         }
-        result.append(series([1000 * t for t in times], [index + 1 for index in indexes], **values))
+        if times:
+            result.append(series([1000 * t for t in times], units, **values))
     return result
 
 
@@ -207,8 +201,8 @@ def _leads(game: _Document, players: list[_Player]) -> list[Series]:
         if lead and not all(each.times and getattr(each, f"{name}_t") for each in players):
             clocks = [each.times for each in players if each.times and len(each.times) == len(lead)]
             t_ms = 1000 * np.array(clocks[0] if clocks else range(0, 60 * len(lead), 60), np.int32)
-            values = np.array(lead, np.float64).clip(-limits.MAGNITUDE, limits.MAGNITUDE).astype(np.float32)
-            result.append(Series(np.sort(t_ms), {f"{name}_lead": values[np.argsort(t_ms), None]}))
+            values = np.array(lead, np.float64).clip(-limits.MAGNITUDE, limits.MAGNITUDE)
+            result.append(series(t_ms, **{f"{name}_lead": values}))
     return result
 
 

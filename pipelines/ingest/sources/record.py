@@ -1,5 +1,8 @@
 """What a reader makes of one document, the number types that it decodes into, and the bytes that the lake stores."""
 
+import struct
+from collections.abc import Iterable
+from itertools import starmap
 from typing import Annotated, Any
 
 import msgspec
@@ -7,7 +10,7 @@ import numpy as np
 import xxhash
 
 from kingmaker.pipelines.base import limits
-from kingmaker.pipelines.match.model import Match
+from kingmaker.pipelines.match.model import Array, Match
 
 Int = Annotated[int, msgspec.Meta(ge=-int(limits.MAGNITUDE), le=int(limits.MAGNITUDE))]
 Number = Annotated[float, msgspec.Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
@@ -54,7 +57,12 @@ def text_id(value: str | int | None) -> str | None:
 
 
 def side(value: int | None, blue: int, red: int) -> int | None:
-    return {blue: 0, red: 1}.get(value) if value is not None else None
+    return 0 if value == blue else 1 if value == red else None
+
+
+def matrix(rows: Iterable[tuple[float, ...]], width: int) -> Array:
+    """float64 [rows, width], several times faster than NumPy makes it: no Python code runs for a row."""
+    return np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows))).reshape(-1, width)
 
 
 def _pack(array: np.ndarray) -> Any:

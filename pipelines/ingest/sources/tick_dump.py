@@ -16,7 +16,7 @@ from kingmaker.pipelines.base.errors import Rejected
 from kingmaker.pipelines.base.paths import stem
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.match import ticks
-from kingmaker.pipelines.match.model import SIDES, Event, LoggedEnd, Match, Player
+from kingmaker.pipelines.match.model import Event, LoggedEnd, Match, Player
 
 from .record import BODY, HEADER, Int, Message, Number, Record, Wrapped, text_id, unix_seconds
 
@@ -28,25 +28,13 @@ _Side = Literal["blue", "red"]
 _TEAMS = {"blue": 0, "red": 1, None: None}
 
 
-class _Player(Message):
-    unit: Int
-    team: _Side
-    hero: Int
-    hero_name: str | None = None
-    role: str | None = None
-    position: str | None = None
-    rank: Int | None = None
-    rating: Number | None = None
-    kills: Int | None = None
-    deaths: Int | None = None
-    assists: Int | None = None
-    gold: Number | None = None
-    damage: Number | None = None
-    damage_taken: Number | None = None
-    damage_share: Number | None = None
-    damage_taken_share: Number | None = None
-    gold_share: Number | None = None
-    participation: Number | None = None
+class _Player(Player, kw_only=True):
+    team: _Side  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if isinstance(value, int | float) and not abs(value) <= limits.MAGNITUDE:
+                raise ValueError(f"{name} is absurdly large")
 
 
 class _Event(Message):
@@ -92,13 +80,13 @@ def read(document: bytes, path: str) -> Record:
         unused |= _unused({name for each in given.get(key) or () for name in each}, kind.__struct_fields__)
     if header.match_id == "":
         raise Rejected("bad_document", "match_id is empty; give the match an id")
-    players = [msgspec.convert(asdict(each) | {"team": SIDES.index(each.team)}, Player) for each in header.players]
+    players = [msgspec.convert(asdict(each) | {"team": _TEAMS[each.team]}, Player) for each in header.players]
     match = Match(
         game=header.game,
         match_id=str(header.match_id),
         source=NAME,
         mode=header.mode,
-        winner=SIDES.index(header.winner) if header.winner else None,
+        winner=_TEAMS[header.winner],
         finished=header.winner is not None if header.finished is None else header.finished,
         duration_ms=header.duration_ms,
         started_at=_started_at(header.started_at),
@@ -153,9 +141,8 @@ def join(parts: list[Match]) -> Match:
     listed = [player.unit << 2 | player.team for player in header.players]
     strangers = heroes[~np.isin(rows["unit"][heroes].astype(np.int64) << 2 | rows["team"][heroes] & 3, listed)]
     if len(strangers):
-        raise Rejected(
-            "bad_line_up", f"hero unit {rows['unit'][strangers[0]]} is not in the header, or on another team"
-        )
+        unit = rows["unit"][strangers[0]]
+        raise Rejected("bad_line_up", f"hero unit {unit} is not in the header, or on another team")
     last_ms = int(rows["t_ms"][-1])
     end_ms = header.duration_ms or max([last_ms, *(event.t_ms for event in header.events)])
     fallen = np.flatnonzero((rows["kind"] == ticks.CRYSTAL) & (rows["hp"] <= 0) & (rows["team"] >= 0))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from kingmaker.pipelines.base import limits
 from kingmaker.pipelines.base.errors import Rejected
-from kingmaker.pipelines.ingest.sources.record import PIECE, Record, Wrapped
+from kingmaker.pipelines.ingest.sources.record import PIECE, Record, Wrapped, matrix
 from kingmaker.pipelines.match import ticks
 from kingmaker.pipelines.match.model import Event, Match, Player, Ticks
 
@@ -20,13 +20,13 @@ from .steps import HERO_COLUMNS, UNIT_COLUMNS, Step
 
 NAME = "kaiwu"
 
-_STEPS_PER_BLOCK = 256
+_STEPS_PER_BLOCK = 32  # few enough for their rows to stay in the processor's cache
 
 
 class Log:
     """Collects one file's steps, and gives a record as each episode ends. Memory holds one episode's columns."""
 
-    def __init__(self, path: str, whole: bool = True) -> None:
+    def __init__(self, whole: bool = True) -> None:
         self._episode: _Episode | None = None
         self._first = whole  # so far, all of the file is one episode
 
@@ -146,16 +146,15 @@ class _Episode:
     def _pack(self) -> None:
         """Heroes' own columns, under `hero_` names, have a row only for each hero row."""
         pending, self._pending = self._pending, []
+        t_ms = np.array([round(step.frame * self.frame_ms) for step in pending], np.int32)
         block = {}
         for prefix, names, rows in (
             ("hero_", (*UNIT_COLUMNS, *HERO_COLUMNS), [step.heroes for step in pending]),
             ("", UNIT_COLUMNS, [step.others for step in pending]),
         ):
-            flat = chain.from_iterable(chain.from_iterable(each.values() for each in rows))
-            matrix = np.fromiter(flat, np.float64).reshape(-1, len(names))
-            t_ms = np.array([round(step.frame * self.frame_ms) for step in pending], np.int32)
+            columns = matrix(chain.from_iterable(each.values() for each in rows), len(names)).T
             block[f"{prefix}t_ms"] = np.repeat(t_ms, [len(each) for each in rows])
-            for name, values in zip(names, matrix.T, strict=True):
+            for name, values in zip(names, columns, strict=True):
                 kind = np.int32 if name in ("unit", "target") else np.int8 if name in (*ticks.CODES, "seen") else None
                 block[prefix + name] = values.astype(kind or np.float32)
         self._blocks.append(block)

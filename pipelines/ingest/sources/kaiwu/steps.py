@@ -36,16 +36,12 @@ _KINDS = {
 }
 _TYRANT = (12, "ACTOR_SUB_BAOJUN")
 # From slot 5 on, the name's suffix is one less than the integer.
+_SLOT_SUFFIXES = ("0", "1", "2", "3", "EX3", "4", "5", "6")
+_SLOT_ACTIONS = ("attack", "skill1", "skill2", "skill3", "skill4", "heal", "summoner", "recall")
 _SLOTS = {
     slot: ticks.ACTIONS.index(action)
-    for number, (suffix, action) in enumerate(
-        zip(
-            ("0", "1", "2", "3", "EX3", "4", "5", "6"),
-            ("attack", "skill1", "skill2", "skill3", "skill4", "heal", "summoner", "recall"),
-            strict=True,
-        )
-    )
-    for slot in (number, f"SLOT_SKILL_{suffix}")
+    for number, action in enumerate(_SLOT_ACTIONS)
+    for slot in (number, f"SLOT_SKILL_{_SLOT_SUFFIXES[number]}")
 }
 _COOLDOWNS = {slot: action - ticks.SKILL1 for slot, action in _SLOTS.items() if 0 <= action - ticks.SKILL1 < 6}
 _COMMANDS = {

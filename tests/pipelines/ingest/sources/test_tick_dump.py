@@ -64,6 +64,13 @@ def test_a_hero_that_the_header_does_not_list(tmp_path):
     assert outcome(dumps.save_tick_dump(tmp_path, header, rows)) == ([], ["bad_line_up"] * 2)
 
 
+@pytest.mark.parametrize("field", [{"hero": 2**31}, {"gold": -1e300}, {"rating": "nan"}, {"team": 0}])
+def test_an_impossible_player(tmp_path, field):
+    header, rows = dumps.tick_dump()
+    header["players"][0] |= field
+    assert outcome(dumps.save_tick_dump(tmp_path, header, rows)) == ([], ["bad_document", "missing_header"])
+
+
 def test_one_stem_in_several_folders(tmp_path):
     for number in (1, 2, 3):
         dumps.save_tick_dump(
