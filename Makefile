@@ -60,8 +60,9 @@ test: install servers ## Run ruff, mypy and pytest
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
+# More processes than cores, since several tests spend minutes waiting for a timeout.
 test-cluster: install servers ## Run the slow tests on real servers
-	$(BIN)/pytest -m cluster $(ARGS)
+	$(BIN)/pytest -m cluster --numprocesses 4 --dist loadfile $(ARGS)
 
 bench: install ## Time Kingmaker beside its baselines
 	@$(BIN)/python -m tests.bench $(ARGS)

@@ -127,6 +127,15 @@ def test_a_store_cut_off_stops_the_run_and_leaves_the_lake_as_it_was(network, et
     assert client.call(matches, "s3://kingmaker/storeless") == 0
 
 
+def test_a_run_that_waits_for_executors_stops_when_the_master_is_cut_off(network, etl, tmp_path):
+    log, too_large = tmp_path / "log", "--set=spark.conf.spark.executor.memory=64g"
+    with network["client"].in_background(*etl, "s3://kingmaker/masterless", too_large, log=log) as driver:
+        wait_until(lambda: "Reading files" in log.read_text(), driver)
+        with network["spark-master"].cut():
+            assert driver.wait(120) == 1
+    assert "no Spark master answers" in log.read_text()
+
+
 def test_a_training_outlasts_a_node_and_mlflow_cut_off(network, submit, tmp_path):
     client, log, uri = network["client"], tmp_path / "log", network.env["MLFLOW_TRACKING_URI"]
     with client.in_background(*submit, *settings(**EVERY_TEN_STEPS), log=log) as job:
