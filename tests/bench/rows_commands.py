@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 import requests
 
+from kingmaker.pipelines.lake.lake import Lake
 from tests.bench.harness import WORK, Row
 from tests.bench.rows_etl import linked, simulated
 
@@ -26,16 +27,30 @@ ENVIRONMENT |= {"MLFLOW_DISABLE_TELEMETRY": "true", "PATH": f"{BIN}{os.pathsep}{
 COMMANDS = (
     "--help",
     "etl riot kpl arena --out timed",
+    "sample --data timed --name fights --set sampling.mix.scenes.combat=3",
+    "lake --data lake",
     "train joint --data lake --game lol",
     "train joint --data lake --game lol --set ray.enabled=false",
     "train rating --data lake --game hok",
     "evaluate joint --data lake --game lol",
-    "predict match.json timeline.json",
-    "predict riot --out chances.parquet",
-    "report match.json timeline.json --out report.html",
+    "evaluate policy --data lake --game arena",
+    "evaluate rating --data lake --game hok",
+    "evaluate draft --data lake --game hok",
+    "compare models:/kingmaker-lol-joint/1 models:/kingmaker-lol-joint/2 --data lake",
+    "monitor joint --data lake --game lol",
+    "models",
+    "promote kingmaker-lol-joint 3",
+    "predict {matches} --out chances.parquet",
+    "predict --data lake --game lol --last {count} --out chances.parquet",
+    "plays {matches} --out plays.parquet",
+    "report --data lake --game lol --last {count} --out report.html",
+    "watch match.json timeline.json --once",
+    "scout {team} --data lake --game hok --out scout.html",
+    "draft --game hok --data lake --red-team {team} --ban 112",
     "rate kpl --out ratings.parquet",
-    "simulate --matches {matches} --out simulated",
-    "play --matches {matches} --against novice",
+    "export --game arena --out policy.pt2",
+    "simulate --matches {count} --out simulated",
+    "play --matches {count} --against novice",
 )
 
 
@@ -55,15 +70,17 @@ def workshop(size):
     for name, source in sources.items():
         (folder / name).symlink_to(source)
     _kingmaker("etl riot kpl arena --out lake", folder)
-    for kind, game in (("joint", "lol"), ("rating", "hok"), ("policy", "arena")):
+    for kind, game in (("joint", "lol"), ("joint", "hok"), ("rating", "hok"), ("policy", "arena")):
         _kingmaker(f"train {kind} --data lake --game {game} --set ray.enabled=false --set train.steps=50", folder)
-    return folder, 2 if size == "small" else 100
+    team = Lake(folder / "lake").dataset("matches", game="hok").to_table().to_pandas().blue_team.mode()[0]
+    matches, count = ("match.json timeline.json", 1) if size == "small" else ("riot", 100)
+    return folder, {"team": shlex.quote(team), "matches": matches, "count": count}
 
 
 def command(line, given, clock):
-    folder, matches = given
+    folder, words = given
     with clock:
-        _kingmaker(line.format(matches=matches), folder)
+        _kingmaker(line.format(**words), folder)
 
 
 def rest(given, clock):
