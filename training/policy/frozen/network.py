@@ -55,9 +55,10 @@ class Network(nn.Module):
         self.hero_keys = nn.Linear(len(HERO_FEATURES), sizes.key)
         self.nearby_keys = nn.Linear(len(BODY), sizes.key)
         self.slot_keys = nn.Parameter(torch.randn(HEROES + len(layout.NEARBY), sizes.key) * 0.1)
-        self.images: Any = nn.ModuleList(ImageEncoder(side, sizes.convolutions, sizes.image) for side in PIXELS)
+        images = [ImageEncoder(side, sizes.convolutions, sizes.image) for side in PIXELS]
+        self.images: Any = nn.ModuleList(images)
         self.intent_heads, self.intent_units, self.intent_codes = nn.ModuleDict(), nn.ModuleDict(), nn.ModuleDict()
-        for (name, cells), image in zip(INTENTS.items(), self.images, strict=True) if spec.intents else ():
+        for (name, cells), image in zip(INTENTS.items(), images, strict=True) if spec.intents else ():
             side, channels = image.first.side, sizes.convolutions[0][0]
             self.intent_heads[name] = IntentHead(cells, 2 * sizes.image, sizes.intent_rank)
             self.intent_units[name] = UnitScores(cells, 2 * sizes.image, side, channels)
