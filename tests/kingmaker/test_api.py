@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -96,6 +97,15 @@ def test_act_decides_as_an_agent_that_played_every_tick(tick_ms, model_folder, t
         kingmaker.act(match, policy, t_s=1e6)
 
 
+def test_a_damaged_model_is_named(model_folder, tmp_path):
+    folder = Path(shutil.copytree(model_folder("lol"), tmp_path / "model"))
+    own, other = (Path(model_folder(game), "weights.npz").read_bytes() for game in ("lol", "hok"))
+    for weights in (own[: len(own) // 2], b"", b"version https://git-lfs.github.com/spec/v1", other):
+        (folder / "weights.npz").write_bytes(weights)
+        with pytest.raises(kingmaker.KingmakerError, match="is damaged"):
+            kingmaker.load_model("joint", folder)
+
+
 def test_mistakes_raise_one_kind_of_error(model_folder, tmp_path):
     raw, hok = dumps.save_riot(tmp_path, [1, 2]), kingmaker.load_model("joint", model_folder("hok"))
     for call, cause in [
@@ -105,6 +115,7 @@ def test_mistakes_raise_one_kind_of_error(model_folder, tmp_path):
         (lambda: kingmaker.read_matches(tmp_path / "nothing"), "no such file"),
         (lambda: kingmaker.load_model("winner"), "the kinds are"),
         (lambda: kingmaker.load_model("joint", game="chess"), "the games are"),
+        (lambda: kingmaker.load_model("joint", mode="2v2"), "the modes are"),
         (lambda: kingmaker.draft([1]), "the starter knows no heroes"),
         (lambda: kingmaker.predict(raw, hok), "joint model of hok"),
         (lambda: kingmaker.explain(raw, hok, language="fr"), "no language"),

@@ -69,6 +69,11 @@ def test_dumps_that_cannot_be_rated_say_why(run, tmp_path):
     assert "missing damage_taken_share" in run("rate dota.json --model published", 1).err
 
 
+def test_a_scoreboard_of_an_unknown_mode_is_refused(run, tmp_path):
+    linear_scoreboard(tmp_path / "board.csv", DEATHS_PAY)
+    assert "the modes are 1v1, 3v3, 5v5" in run("evaluate rating --data board.csv --model published --mode 2v2", 1).err
+
+
 def test_a_trained_rating_rates_serves_and_steers_the_etl(run, tmp_path):
     linear_scoreboard(tmp_path / "board.csv", DEATHS_PAY)
     trained = run("train rating --data board.csv").out

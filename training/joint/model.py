@@ -68,6 +68,8 @@ class Joint(Model):
     def built_in(cls, name: str, game: str, mode: str) -> "Joint | None":
         if name != STARTER:
             return None
+        if mode not in TEAM_SIZES:
+            raise KingmakerError(f"there is no mode {mode!r}; the modes are {', '.join(TEAM_SIZES)}")
         groups = tuple(group for group in GROUPS if group in {SIGNALS[anchor].group for anchor in ANCHORS})
         model = cls(JointSpec.in_units_of(game_named(game), mode, signals=starter.SIGNALS, groups=groups))
         model.start_from_starter()

@@ -66,6 +66,8 @@ def _scoreboard(request: Request) -> Labelled:
     selection = request.selection
     if selection.patch or selection.since or selection.until:
         raise KingmakerError(f"--patch, --since and --until select a lake's matches, but {request.data} is a file")
+    if request.mode not in TEAM_SIZES:
+        raise KingmakerError(f"there is no mode {request.mode!r}; the modes are {', '.join(TEAM_SIZES)}")
     board = read_scoreboard(request.data, HeroNames(request.game, request.hero_list))
     lines, rated = board.lines, _rated(board.lines)
     problems = lines["problem"].to_pylist()

@@ -1,6 +1,7 @@
 """A model on disk: JSON and plain arrays, with no pickle."""
 
 from pathlib import Path
+from zipfile import BadZipFile
 
 import msgspec
 import numpy as np
@@ -42,9 +43,12 @@ def read_model(folder: Path) -> Model:
     if description.format > FORMAT or description.kind not in KINDS:
         raise KingmakerError(f"the model in {folder} was saved by a later release; upgrade Kingmaker to open it")
     kind = model_type(description.kind, frozen=description.format <= FROZEN.get(description.kind, 0))
-    model = kind(msgspec.json.decode(description.spec, type=kind.spec_type))
     names = {stored: name for name, stored in kind.stored_names.items()}
-    with np.load(folder / WEIGHTS, allow_pickle=False) as weights:
-        model.load_state_dict({names.get(name, name): torch.from_numpy(weights[name]) for name in weights.files})
+    try:
+        model = kind(msgspec.json.decode(description.spec, type=kind.spec_type))
+        with np.load(folder / WEIGHTS, allow_pickle=False) as weights:
+            model.load_state_dict({names.get(name, name): torch.from_numpy(weights[name]) for name in weights.files})
+    except (BadZipFile, EOFError, RuntimeError, ValueError) as error:
+        raise KingmakerError(f"the model in {folder} is damaged: {WEIGHTS} is not as {DESCRIPTION} says") from error
     model.trained_on, model.validated_on = description.trained_on, description.validated_on
     return model.eval()
