@@ -46,7 +46,6 @@ class Additive(nn.Module):
     A model that knows teams also takes `Teams.inputs`.
     """
 
-    window = 1
     pair_fade = 0.0
     spreads: Tensor
     centre: Tensor

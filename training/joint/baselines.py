@@ -5,7 +5,6 @@ few of those, that does better than taking the best.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +12,6 @@ import numpy as np
 import torch
 from scipy import optimize, sparse
 from scipy.special import expit, softmax
-from torch import Tensor
 from torch.nn import functional
 
 from kingmaker.pipelines.games import GAMES
@@ -35,8 +33,7 @@ TEAM_SPREAD = 3.0  # times a hero's
 SVM_FRAMES = 5000  # its cost grows with their square
 
 
-@dataclass(frozen=True)
-class BaselineInputs:
+class BaselineInputs(NamedTuple):
     """A row for each frame. The first of the `team` features is the gold lead."""
 
     team: Array
@@ -51,32 +48,24 @@ class BaselineInputs:
 
     @classmethod
     def of(cls, frames: Frames, spec: JointSpec, where: Any = None) -> "BaselineInputs":
-        parts, start = [], 0
+        parts: list[BaselineInputs] = []
         for table in frames.files(where=where):
             state = GameState(arrays := FrameArrays(table), spec)
-            match, shares = arrays.match_numbers[0], read_shares(state)
+            match = arrays.match_numbers[0]
             lengths = np.bincount(match)
             weights = np.where(lengths > 1, np.sum(lengths > 1) / max(lengths[lengths > 1].sum(), 1), 1)[match]
-            time, heroes, window = (
-                arrays.t_s[:, None] / 1800,
-                arrays.heroes.reshape(10, -1).T,
-                arrays.window(WINDOW) + start,
+            part = cls(
+                team=_team(arrays, spec.game),
+                signals=np.nan_to_num(read_signals(state, spec.signals)),
+                time=arrays.t_s[:, None] / 1800,
+                heroes=arrays.heroes.reshape(10, -1).T,
+                shares=read_shares(state),
+                teams=spec.teams.rows(arrays) - 1,
+                window=arrays.window(WINDOW) + sum(len(each.wins) for each in parts),
+                wins=arrays.column("blue_wins"),
+                weights=weights,
             )
-            wins, signals = arrays.column("blue_wins"), np.nan_to_num(read_signals(state, spec.signals))
-            parts.append(
-                (
-                    _team(arrays, spec.game),
-                    signals,
-                    time,
-                    heroes,
-                    shares,
-                    spec.teams.rows(arrays) - 1,
-                    window,
-                    wins,
-                    weights,
-                )
-            )
-            start += len(arrays)
+            parts.append(part)
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -181,9 +170,7 @@ def _windows(train: BaselineInputs, rows: BaselineInputs) -> Array:
     return np.hstack([rows.team / _scale(train), rows.time]).astype(np.float32)[rows.window]
 
 
-def _svm(
-    train: BaselineInputs, validation: BaselineInputs, test: BaselineInputs, gamma: float | str, cost: float
-) -> Array:
+def _svm(train: BaselineInputs, validation: BaselineInputs, test: BaselineInputs, gamma: float, cost: float) -> Array:
     from sklearn.svm import SVC
 
     if len(np.unique(train.wins)) < 2:
@@ -202,28 +189,22 @@ class _Lstm(Model):
         super().__init__(None)
         self.score = SequenceScore(features, hidden=32, dropout=0.1)
 
-    def forward(self, window: Tensor) -> Tensor:
-        return self.score(window)
-
     def losses(self, batch: Batch) -> dict[str, LossTerm]:
-        loss = functional.binary_cross_entropy_with_logits(self(batch["window"]), batch["wins"], reduction="sum")
+        loss = functional.binary_cross_entropy_with_logits(self.score(batch["window"]), batch["wins"], reduction="sum")
         return {"log_loss": LossTerm(loss, torch.tensor(len(batch["wins"])))}
 
 
 def _lstm(train: BaselineInputs, validation: BaselineInputs, test: BaselineInputs) -> Array:
     torch.manual_seed(0)
-    streams = [
-        Stream.from_columns({"window": _windows(train, rows), "wins": rows.wins}) for rows in (train, validation)
-    ]
+    own, held_out = (Stream.from_columns({"window": _windows(train, x), "wins": x.wins}) for x in (train, validation))
     schedule = Schedule(epochs=2, min_steps=100, max_steps=1500, learning_rate=3e-3, validation_rows=20_000)
-    model = fit(Plan(_Lstm(train.team.shape[1] + 1), streams[0], streams[1], schedule))
+    fit(Plan(model := _Lstm(train.team.shape[1] + 1), own, held_out, schedule))
     with torch.inference_mode():
-        return torch.cat([model(part) for part in torch.from_numpy(_windows(train, test)).split(4096)]).numpy()
+        return torch.cat([model.score(part) for part in torch.from_numpy(_windows(train, test)).split(4096)]).numpy()
 
 
-Baseline = Callable[
-    [BaselineInputs, BaselineInputs, BaselineInputs], Array
-]  # train, validation and test, to the test's log-odds
+# From the training, validation and test rows to the test's log-odds.
+Baseline = Callable[[BaselineInputs, BaselineInputs, BaselineInputs], Array]
 
 _PLAIN = [(spread, 0.0) for spread in (0.3, 1.0, 3.0)]
 _BY_HERO = [(1.0, spread) for spread in (0.025, 0.05, 0.1, 0.14, 0.2)]

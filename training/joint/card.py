@@ -85,7 +85,6 @@ def _known(value: float) -> float | None:
 
 
 def _by_minute(figures: Figures) -> str:
-    gold = figures["baselines"].get("gold", figures["baselines"]["coin"])["by_minute"]
     baseline = "gold" if "gold" in figures["baselines"] else "coin"
     rows = [
         (
@@ -96,7 +95,7 @@ def _by_minute(figures: Figures) -> str:
             theirs["log_loss"],
             f"{theirs['accuracy']:.1%}",
         )
-        for ours, theirs in zip(figures["by_minute"], gold, strict=True)
+        for ours, theirs in zip(figures["by_minute"], figures["baselines"][baseline]["by_minute"], strict=True)
         if ours["matches"] * 50 >= figures["by_minute"][1]["matches"]
     ]
     return text_table(rows, ("minute", "matches", *_HEADERS[1:5], "accuracy", f"{baseline}: log loss", "accuracy"))
@@ -136,9 +135,6 @@ def _heroes(figures: Figures) -> str:
     curves = figures["power_curves"]
     minutes = curves[0]["minutes"]
     marks = sorted({0, len(minutes) // 2, len(minutes) - 1})
-    best = [sorted(curves, key=lambda curve: -curve["log_odds"][mark])[:5] for mark in marks]
-    columns = [
-        [f"{curve['name']} {curve['log_odds'][mark]:+.2f}" for curve in top]
-        for mark, top in zip(marks, best, strict=True)
-    ]
+    best = {mark: sorted(curves, key=lambda curve: -curve["log_odds"][mark])[:5] for mark in marks}
+    columns = [[f"{curve['name']} {curve['log_odds'][mark]:+.2f}" for curve in top] for mark, top in best.items()]
     return text_table(zip(*columns, strict=True), [f"strongest at minute {minutes[mark]}" for mark in marks])

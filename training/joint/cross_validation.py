@@ -34,23 +34,15 @@ def cross_validate(request: Request, folds: int, sizes: Sequence[int] = ()) -> E
     blocks = forward_blocks(request.matches, frames.match_ids, folds + 1)
     if not sizes:
         figures = _pooled(request, frames, blocks, None)
-        drawings = {stem: partial(plots.PLOTS[stem], figures) for stem in ("by-minute", "reliability")}
-        drawings = {stem: draw for stem, draw in drawings.items() if plots.applies(stem, figures)}
-        return Evaluation(figures, card.text(figures), card.markdown(figures), drawings)
+        return Evaluation(figures, card.text(figures), card.markdown(figures), plots.drawings(figures))
     curve = [_pooled(request, frames, blocks, size) for size in sorted(sizes)]
     baselines = [name for name in CURVE_BASELINES if name in curve[-1]["baselines"]] or ["coin"]
-    rows = [
-        (
-            point["training_matches"],
-            point["log_loss"],
-            f"{point['accuracy']:.1%}",
-            *(
-                card.gain_text(point["baselines"][name]["model_gain"]) if name in point["baselines"] else None
-                for name in baselines
-            ),
+    rows = []
+    for point in curve:
+        gains = {name: card.gain_text(scores["model_gain"]) for name, scores in point["baselines"].items()}
+        rows.append(
+            (point["training_matches"], point["log_loss"], f"{point['accuracy']:.1%}", *map(gains.get, baselines))
         )
-        for point in curve
-    ]
     table = text_table(rows, ("training matches", "log loss", "accuracy", *(f"gain over {name}" for name in baselines)))
     return Evaluation({"curve": curve}, table, plots={"learning-curve": partial(plots.learning_curve, curve)})
 
@@ -82,11 +74,8 @@ def _pooled(request: Request, frames: Frames, blocks: list[list[str]], size: int
         own = dict(zip(model.spec.groups, result.contributions.T, strict=True))
         contributions = np.column_stack([own.get(group, 0 * result.logits) for group in GROUPS])
         results.append(result._replace(match=result.match * folds + fold, contributions=contributions))
-        names = [
-            name
-            for name in baselines_of(test, model, request.slow_baselines)
-            if name in CURVE_BASELINES or size is None
-        ]
+        names = baselines_of(test, model, request.slow_baselines)
+        names = names if size is None else [name for name in names if name in CURVE_BASELINES]
         nothing = {"coin": np.zeros(len(result.logits)), "starter": result.logits}
         baselines.append(baseline_logits(request, model.spec, train, validation, test, names) if rest else nothing)
     pooled = ScoredFrames(*map(np.concatenate, zip(*results, strict=True)))

@@ -76,12 +76,10 @@ class Examples:
         arrays = FrameArrays(frames)
         columns, match = inputs(self.spec, arrays), arrays.match_numbers[0]
         if self.look_ahead:
-            moment = match * 2**32 + arrays.t_s
-            later = np.minimum(np.searchsorted(moment, moment + int(LOOK_AHEAD * self.spec.typical_s)), len(arrays) - 1)
+            moment, ahead_s = match * 2**32 + arrays.t_s, int(LOOK_AHEAD * self.spec.typical_s)
+            later = np.minimum(np.searchsorted(moment, moment + ahead_s), len(arrays) - 1)
             columns |= {LATER + name: values[later] for name, values in columns.items() if name not in LASTING}
-            goes_on = (match[later] == match) & (
-                arrays.t_s[later] >= arrays.t_s + int(LOOK_AHEAD * self.spec.typical_s)
-            )
+            goes_on = (match[later] == match) & (arrays.t_s[later] >= arrays.t_s + ahead_s)
             columns["goes_on"] = goes_on.astype(np.float32)
         if self.out_of_fold:
             columns["table"] = fold_of(arrays).astype(np.int32)

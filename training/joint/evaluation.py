@@ -1,6 +1,5 @@
 """`kingmaker evaluate joint`: how good a model is, and what it has learned."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,7 @@ def evaluate_joint(model: Joint, request: Request, match_ids: list[str]) -> Eval
         "counters": _strongest(model, model.counters(), heroes),
         "power_curves": _power_curves(model, heroes),
     }
-    drawings = {stem: partial(draw, figures) for stem, draw in plots.PLOTS.items() if plots.applies(stem, figures)}
+    drawings = plots.drawings(figures)
     return Evaluation(figures, card.text(figures), card.card(model, figures), drawings, card.summary(figures))
 
 
@@ -88,7 +87,7 @@ def _strongest(model: Joint, pairs: Array, names: HeroNames) -> list[dict[str, A
 
 
 def _power_curves(model: Joint, names: HeroNames) -> list[dict[str, Any]]:
-    last = 0 if model.spec.line_ups_only or model.spec.timelines == 0 else int(1.3 * model.spec.typical_s / 60)
+    last = 0 if model.spec.timeless else int(1.3 * model.spec.typical_s / 60)
     minutes = list(range(0, last + 1, MINUTE_STEP))
     return [
         {"hero": hero, "name": names.name(hero), "minutes": minutes, "log_odds": curve.round(4).tolist()}

@@ -194,20 +194,7 @@ SIGNALS: dict[str, Signal] = {
 }
 
 # `heroes` is which heroes hold a team's gold and experience; `draft` is the line-ups alone; `teams` is who plays.
-GROUPS = (
-    "gold",
-    "kills",
-    "towers",
-    "experience",
-    "objectives",
-    "map",
-    "alive",
-    "scenes",
-    "heroes",
-    "draft",
-    "teams",
-)
-
+GROUPS = ("gold", "kills", "towers", "experience", "objectives", "map", "alive", "scenes", "heroes", "draft", "teams")
 
 # Where a frame lacks a signal, it is inferred from whichever of these it has.
 ANCHORS = ("gold_lead", "experience_lead", "kills_lead", "towers")

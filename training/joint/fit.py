@@ -15,8 +15,7 @@ from kingmaker.training.joint.additive import Additive
 from kingmaker.training.joint.data import Examples, Frames
 from kingmaker.training.joint.metrics import calibration_slope, scored
 from kingmaker.training.joint.model import Joint, Prior
-from kingmaker.training.joint.positions import position_counts
-from kingmaker.training.joint.statistics import MatchStatistics, untrained
+from kingmaker.training.joint.statistics import MatchStatistics, position_counts, untrained
 
 # With its frames looking ahead, a timeline has less noise than its result alone: each unit of `look_ahead` is worth
 # this many more line-ups. Its noise in the pairs, as a share of a line-up's variance, is smaller still.
@@ -50,7 +49,7 @@ def make_plan(request: Request, train: Frames, validation: Frames) -> Plan:
         model = _continued(start, matches)
     else:
         model = untrained(train, matches, game, request.mode, config)
-    positions = position_counts(request.lake, request.game, train.match_ids, model.spec.heroes)
+    positions = position_counts(request.lake, game, train.match_ids, model.spec.heroes)
     model.spec = dataclasses.replace(model.spec, positions=positions)
     spec, default = model.spec, model.spec.preset == "default"
     model.trained_on, model.validated_on = frozenset(train.match_ids), frozenset(validation.match_ids)

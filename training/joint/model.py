@@ -137,10 +137,12 @@ class Joint(Model):
             logit, side_bias, contributions = self.forecast(frames)
             values = torch.cat([logit.sigmoid()[None], side_bias[None], contributions.T]).numpy() + 0.0  # no -0
         columns = {"match_id": frames["match_id"], "t_s": frames["t_s"], **dict(zip(names, values, strict=True))}
-        columns["gold_age_s"] = pa.array(
-            FrameArrays(frames).column("gold_age_s").astype(float).round(3), from_pandas=True
-        )
-        return pa.table(columns | ({"model": pa.repeat(STARTER, len(frames))} if self.is_starter else {}))
+        age_s = FrameArrays(frames).column("gold_age_s").astype(float).round(3)
+        return self.marked(pa.table(columns | {"gold_age_s": pa.array(age_s, from_pandas=True)}))
+
+    def marked(self, answers: pa.Table) -> pa.Table:
+        """The starter's answers say whose they are."""
+        return answers.append_column("model", pa.repeat(STARTER, len(answers))) if self.is_starter else answers
 
     def unweighed(self, frames: pa.Table) -> set[str]:
         """Those of the frames' `other_leads` that count for nothing."""

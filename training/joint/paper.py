@@ -36,8 +36,6 @@ class SequenceScore(nn.Module):
 class Paper(nn.Module):
     """Takes `time` [n, 4], `leads` [n, groups, 4, statistics], `known` [n, groups], `heroes` [n, 10], `table` [n]."""
 
-    window = WINDOW
-
     def __init__(self, spec: JointSpec) -> None:
         super().__init__()
         self.leads, self.has_role = _leads(spec), "draft" in spec.groups

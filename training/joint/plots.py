@@ -1,16 +1,16 @@
 """The joint model's figures as plots."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from kingmaker.training.joint.card import Figures
 from kingmaker.training.joint.comparison import TITLES
 
-Figures = dict[str, Any]
 FEW_MATCHES = 0.04  # of those that start; later minutes are not drawn
 BASELINES = {
     "gold": "#e69f00",
@@ -22,13 +22,17 @@ BASELINES = {
 OURS = "#0072b2"
 
 
-def applies(stem: str, figures: Figures) -> bool:
+def drawings(figures: Figures) -> dict[str, Callable[[], Figure]]:
+    """Those that the figures allow, by file stem."""
     timed = not figures["line_ups_only"] and len(figures["by_minute"]) > 1
-    if stem == "pairs":
-        return bool(figures["synergies"] or figures["counters"])
-    if stem == "power-curves":
-        return timed and bool(figures["power_curves"])
-    return timed or stem == "reliability"
+    plots = {
+        "by-minute": (by_minute, timed),
+        "reliability": (reliability, True),
+        "group-weights": (group_weights, timed and "group_weights" in figures),
+        "pairs": (pairs, figures.get("synergies") or figures.get("counters")),
+        "power-curves": (power_curves, timed and figures.get("power_curves")),
+    }
+    return {stem: partial(draw, figures) for stem, (draw, allowed) in plots.items() if allowed}
 
 
 def _panels(count: int, width: float = 5.5) -> tuple[Figure, list[Axes]]:
@@ -123,12 +127,3 @@ def learning_curve(curve: list[Figures]) -> Figure:
     panel.set_xticks(sizes, [f"{size:,}" for size in sizes])
     panel.legend(frameon=False, fontsize=8)
     return figure
-
-
-PLOTS: dict[str, Callable[[Figures], Figure]] = {
-    "by-minute": by_minute,
-    "reliability": reliability,
-    "group-weights": group_weights,
-    "pairs": pairs,
-    "power-curves": power_curves,
-}

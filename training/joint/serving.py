@@ -57,16 +57,12 @@ def predict(model: Joint, data: pd.DataFrame, params: dict[str, Any] | None) -> 
     if "t_s" not in data or data["t_s"].isna().any():
         raise KingmakerError("give raw documents in a `document` column, a timeline table's rows, or frames with `t_s`")
     data = data.assign(match_id=data["match_id"].fillna("").astype(str) if "match_id" in data else "")
-    pairs = [
-        dict(each) if isinstance(each, list | dict) else None for each in data.get("other_leads", [None] * len(data))
-    ]
+    leads = data.pop("other_leads") if "other_leads" in data else [None] * len(data)
+    pairs = [dict(each) if isinstance(each, list | dict) else None for each in leads]
     try:
-        table = pa.Table.from_pandas(
-            data.drop(columns="other_leads", errors="ignore").infer_objects(), preserve_index=False
-        )
-        return model.predict(
-            table.append_column("other_leads", pa.array(pairs, FRAMES.field("other_leads").type))
-        ).to_pandas()
+        table = pa.Table.from_pandas(data.infer_objects(), preserve_index=False)
+        table = table.append_column("other_leads", pa.array(pairs, FRAMES.field("other_leads").type))
+        return model.predict(table).to_pandas()
     except (pa.ArrowException, ValueError) as error:
         raise KingmakerError(f"the rows are not as `frames` has them: {error}") from error
 

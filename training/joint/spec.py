@@ -52,6 +52,11 @@ class JointSpec(Spec):
     def line_ups_only(self) -> bool:
         return not self.signals
 
+    @property
+    def timeless(self) -> bool:
+        """Results alone do not say when a hero is strong."""
+        return self.line_ups_only or self.timelines == 0
+
     def rows_of(self, heroes: Array) -> Array:
         known = np.array([-1, *self.heroes])
         order = np.argsort(known)

@@ -1,14 +1,18 @@
-"""One pass over the training matches, for all that the joint model fixes before it learns."""
+"""All that the joint model takes from its training matches before it learns."""
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.games import Game
+from kingmaker.pipelines.lake.lake import Lake
 from kingmaker.pipelines.match.model import Array
 from kingmaker.pipelines.tables.schemas import LEADS, side_columns, slot_columns
 from kingmaker.training.joint import starter
@@ -37,38 +41,25 @@ class MatchStatistics:
 
     @classmethod
     def of(cls, frames: Frames, game: Game) -> "MatchStatistics":
-        heroes, wins, counts, days = [], [], [], []
+        starts, counts = [], []
         teams: list[tuple[str | None, str | None]] = []
         squares: dict[str, Array] = defaultdict(lambda: np.zeros(2))
-        columns = [
-            "match_id",
-            "blue_wins",
-            "epoch_day",
-            "other_leads",
-            *side_columns("team"),
-            *side_columns("team_id"),
-            *slot_columns("hero"),
-        ]
-        for table in frames.files(columns):
+        who = [*side_columns("team"), *side_columns("team_id"), *slot_columns("hero")]
+        for table in frames.files(["match_id", "blue_wins", "epoch_day", "other_leads", *who]):
             arrays = FrameArrays(table)
             for name, lead in arrays.other_leads.items():
-                squares[name] += np.nansum(lead.astype(float) ** 2), np.isfinite(lead).sum()
-            _, first, count = np.unique(arrays.match_numbers[0], return_index=True, return_counts=True)
-            starts = FrameArrays(table.take(first))
-            heroes.append(starts.heroes)
-            wins.append(starts.column("blue_wins"))
+                if name not in ("xp", *game.objectives):
+                    squares[name] += np.nansum(lead.astype(float) ** 2), np.isfinite(lead).sum()
+            _, rows, count = np.unique(arrays.match_numbers[0], return_index=True, return_counts=True)
+            start = FrameArrays(table.take(rows))
+            starts.append(start.frames)
             counts.append(count)
-            for names, ids in zip(team_names(starts), team_ids(starts), strict=True):
+            for names, ids in zip(team_names(start), team_ids(start), strict=True):
                 teams += zip(names.to_pylist(), ids.to_pylist(), strict=True)
-            days.append(starts.column("epoch_day"))
-        own = {
-            n: math.sqrt(total / rows)
-            for n, (total, rows) in squares.items()
-            if total and n not in ("xp", *game.objectives)
-        }
-        return cls(
-            np.concatenate(heroes, 2), np.concatenate(wins), np.concatenate(counts), teams, np.concatenate(days), own
-        )
+        first = FrameArrays(pa.concat_tables(starts))
+        own = {name: math.sqrt(total / known) for name, (total, known) in squares.items() if total}
+        wins, days = first.column("blue_wins"), first.column("epoch_day")
+        return cls(first.heroes, wins, np.concatenate(counts), teams, days, own)
 
     def period(self, *others: int) -> tuple[int, ...]:
         """The first and last of its days and the others."""
@@ -94,9 +85,8 @@ def untrained(frames: Frames, matches: MatchStatistics, game: Game, mode: str, c
     """The starter, with room for these matches' signals, heroes and teams, and with their statistics."""
     default, timelines = config.preset == "default", int((matches.frames > 1).sum())
     heroes = np.unique(matches.heroes[matches.heroes >= 0]).tolist() if config.role else []
-    spec = JointSpec.in_units_of(game, mode, preset=config.preset, heroes=tuple(heroes), timelines=timelines)
+    spec = JointSpec.in_units_of(game, mode, timelines, heroes=tuple(heroes), own_scales=matches.own_scales)
     names = [*SIGNALS, *(OWN + name for name in sorted(matches.own_scales))]
-    spec = replace(spec, own_scales=matches.own_scales)
     hero_statistics = HeroStatistics(len(heroes), spec.typical_s)
     prices, implications = Prices(game.objectives), Implications(len(names))
     varied, shares = np.zeros(len(names), bool), np.zeros((2, len(SHARES)))
@@ -122,6 +112,7 @@ def untrained(frames: Frames, matches: MatchStatistics, game: Game, mode: str, c
     model = Joint(
         replace(
             spec,
+            preset=config.preset,
             signals=chosen,
             groups=tuple(dict.fromkeys([*(group for group in GROUPS if group in groups), *groups])),
             share_spreads=tuple(np.sqrt((shares[0] + 10) / (shares[1] + 100)).tolist()),
@@ -142,3 +133,12 @@ def untrained(frames: Frames, matches: MatchStatistics, game: Game, mode: str, c
         prior[..., varied] = network.implied
         network.implied = torch.from_numpy(implications.fitted(prior)[..., varied].copy())
     return model
+
+
+def position_counts(lake: Lake, game: Game, match_ids: Sequence[str], heroes: Sequence[int]) -> tuple[tuple, ...]:
+    """Each hero's games in each position, or nothing if the lake has none. Only `draft` uses them."""
+    chosen = pc.field("match_id").isin(pa.array(match_ids, pa.string())) & pc.field("position").is_valid()
+    players = lake.dataset("players", game=game.name).to_table(["hero", "position"], chosen)
+    rows = players.group_by(["hero", "position"]).aggregate([([], "count_all")]).to_pylist()
+    counts = {(row["hero"], row["position"]): row["count_all"] for row in rows}
+    return tuple(tuple(counts.get((hero, name), 0) for name in game.positions) for hero in heroes if counts)

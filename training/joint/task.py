@@ -1,13 +1,10 @@
 """The joint model, as `train`, `evaluate` and the registry use it."""
 
-from typing import cast
-
 import numpy as np
 import pandas as pd
 
-from kingmaker.training.engine.model import Model
 from kingmaker.training.engine.plan import Plan
-from kingmaker.training.engine.task import Evaluation, Request
+from kingmaker.training.engine.task import Request
 from kingmaker.training.joint.comparison import PHASES_MIN, baseline_logits
 from kingmaker.training.joint.data import Frames
 from kingmaker.training.joint.evaluation import evaluate_joint
@@ -18,6 +15,8 @@ from kingmaker.training.joint.model import Joint
 METRIC, MIN_MATCHES = "log_loss", 30
 _PHASES = [f"from {minute}:00" for minute in PHASES_MIN]
 
+evaluate = evaluate_joint
+
 
 def prepare(request: Request) -> Plan:
     return make_plan(request, *(Frames.of(request, request.match_ids(split)) for split in ("train", "validation")))
@@ -27,30 +26,21 @@ def calibrate(plan: Plan, request: Request) -> None:
     calibrated(plan.model, Frames.of(request, sorted(plan.model.validated_on - plan.model.trained_on)))
 
 
-def match_losses(model: Model, request: Request, match_ids: list[str] | None, baseline: bool = False) -> pd.DataFrame:
+def match_losses(model: Joint, request: Request, match_ids: list[str] | None, baseline: bool = False) -> pd.DataFrame:
     """By phase, over every frame. The baseline is the gold lead, or a coin where that cannot be fitted."""
     frames = Frames.of(request, match_ids or [])
     if not frames.match_ids:
         return pd.DataFrame(columns=["match_id", "part", "weight", "loss"])
-    joint = cast(Joint, model)
-    result = scored(joint, frames)
+    result = scored(model, frames)
     logits = {"loss": result.logits}
     if baseline:
-        train, validation = (
-            Frames.of(request, sorted(own.difference(frames.match_ids)))
-            for own in (model.trained_on, model.validated_on)
-        )
-        if train.match_ids and not joint.spec.line_ups_only:
-            logits["gold"] = baseline_logits(request, cast(Joint, model).spec, train, validation, frames, ["gold"])[
-                "gold"
-            ]
+        others = (sorted(own.difference(frames.match_ids)) for own in (model.trained_on, model.validated_on))
+        train, validation = (Frames.of(request, own) for own in others)
+        if train.match_ids and not model.spec.line_ups_only:
+            logits["gold"] = baseline_logits(request, model.spec, train, validation, frames, ["gold"])["gold"]
         else:
             logits["coin"] = np.zeros(len(result.logits))
     phase = pd.Categorical.from_codes(np.digitize(result.t_s / 60, PHASES_MIN) - 1, _PHASES)
     rows = {"match_id": pd.Categorical.from_codes(result.match, frames.match_ids), "part": phase, "weight": 1.0}
     losses = pd.DataFrame(rows | {name: log_losses(each, result.wins) for name, each in logits.items()})
     return losses.fillna(dict.fromkeys(logits, np.inf)).groupby(["match_id", "part"], observed=True).sum().reset_index()
-
-
-def evaluate(model: Model, request: Request, match_ids: list[str] | None) -> Evaluation:
-    return evaluate_joint(cast(Joint, model), request, match_ids or [])

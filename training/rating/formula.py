@@ -19,12 +19,10 @@ class Explanation(NamedTuple):
 
 
 class Rater(Protocol):
-    """Both methods take `STAT_LINES`, whole teams together. A line with a `problem` gets a filler."""
+    """It takes `STAT_LINES`, whole teams together. A line with a `problem` gets a filler."""
 
     @property
     def label(self) -> str: ...
-
-    def rate(self, lines: pa.Table) -> Array: ...
 
     def explain(self, lines: pa.Table) -> Explanation: ...
 

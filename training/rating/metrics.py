@@ -16,16 +16,7 @@ DRAWS = 1000
 PROBED_LINES = 5000  # at most, for the indicators' weights
 
 
-def errors(predicted: Array, ratings: Array) -> dict[str, float]:
-    squared = (predicted - ratings) ** 2
-    return {
-        "rmse": float(np.sqrt(squared.mean())),
-        "mae": float(np.sqrt(squared).mean()),
-        "sse": float(squared.sum()),
-    }
-
-
-def figures(model: Rating, data: Labelled, train: Labelled | None = None) -> dict[str, Any]:
+def figures(model: Rating, data: Labelled, train: Labelled | None) -> dict[str, Any]:
     predicted = model.rate(data.lines)
     result = {"preset": model.label, "rows": int(data.rated.sum()), **_scored(predicted, data)}
     if model.label == "bp":
@@ -39,15 +30,21 @@ def figures(model: Rating, data: Labelled, train: Labelled | None = None) -> dic
 
 def _scored(predicted: Array, data: Labelled) -> dict[str, Any]:
     """The interval is the middle 95% when whole matches are resampled."""
-    predicted, ratings = predicted[data.rated], data.ratings[data.rated]
+    errors = (predicted - data.ratings)[data.rated]
     match = pa.array(data.keys[data.rated], pa.string()).dictionary_encode().indices.to_numpy()
-    sums = np.column_stack([np.bincount(match, (predicted - ratings) ** 2), np.bincount(match)])
-    random = np.random.default_rng(0)
-    drawn = np.array(
-        [np.bincount(random.integers(len(sums), size=len(sums)), minlength=len(sums)) @ sums for _ in range(DRAWS)]
-    )
-    interval = np.quantile(np.sqrt(drawn[:, 0] / drawn[:, 1]), [0.025, 0.975])
-    return errors(predicted, ratings) | {"rmse_interval": interval.tolist()}
+    sums = np.column_stack([np.bincount(match, errors**2), np.bincount(match)])
+    random, count = np.random.default_rng(0), len(sums)
+    drawn = np.array([np.bincount(random.integers(count, size=count), minlength=count) @ sums for _ in range(DRAWS)])
+    return {
+        "rmse": _rmse(errors),
+        "mae": float(abs(errors).mean()),
+        "sse": float((errors**2).sum()),
+        "rmse_interval": np.quantile(np.sqrt(drawn[:, 0] / drawn[:, 1]), [0.025, 0.975]).tolist(),
+    }
+
+
+def _rmse(errors: Array) -> float:
+    return float(np.sqrt((errors**2).mean()))
 
 
 def _slices(predicted: Array, data: Labelled) -> dict[str, dict[str, dict[str, float]]]:
@@ -57,10 +54,10 @@ def _slices(predicted: Array, data: Labelled) -> dict[str, dict[str, dict[str, f
         "role": lines["role"],
         "result": pc.if_else(lines["won"], "won", "lost"),
     }
-    predicted, ratings = predicted[data.rated], data.ratings[data.rated]
+    errors = (predicted - data.ratings)[data.rated]
     return {
         name: {
-            label: {"rows": int(rows.sum()), "rmse": errors(predicted[rows], ratings[rows])["rmse"]}
+            label: {"rows": int(rows.sum()), "rmse": _rmse(errors[rows])}
             for label in sorted(column.drop_null().unique().to_pylist())
             for rows in [column.to_numpy() == label]
         }

@@ -6,7 +6,6 @@ import pandas as pd
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.tables.splits import match_hash
-from kingmaker.training.engine.model import Model
 from kingmaker.training.engine.plan import Plan
 from kingmaker.training.engine.task import Evaluation, Request
 from kingmaker.training.rating import card, metrics
@@ -62,9 +61,8 @@ def calibrate(plan: Plan, request: Request) -> None:
     """A rating is used as it is fitted."""
 
 
-def match_losses(model: Model, request: Request, match_ids: list[str] | None, baseline: bool = False) -> pd.DataFrame:
+def match_losses(model: Rating, request: Request, match_ids: list[str] | None, baseline: bool = False) -> pd.DataFrame:
     """Squared errors. The baseline is least squares on the model's training rows, or else the published formula."""
-    assert isinstance(model, Rating)
     data = lines_of(request, match_ids)
     if not data.rated.any():
         return pd.DataFrame(columns=["match_id", "part", "weight", "loss"])
@@ -77,8 +75,7 @@ def match_losses(model: Model, request: Request, match_ids: list[str] | None, ba
     return rows[data.rated].groupby(["match_id", "part"]).sum().reset_index()
 
 
-def evaluate(model: Model, request: Request, match_ids: list[str] | None) -> Evaluation:
-    assert isinstance(model, Rating)
+def evaluate(model: Rating, request: Request, match_ids: list[str] | None) -> Evaluation:
     data = labelled(request, match_ids)
     train = labelled(request, request.match_ids("train")) if request.slow_baselines and not request.is_file else None
     figures = metrics.figures(model, data, train)
