@@ -47,10 +47,9 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _write_as(errors="backslashreplace")  # a console that is not UTF-8 lacks most heroes' names
     args = parser().parse_args(argv)
-    if getattr(args, "json", False):
-        _write_as(encoding="utf-8", errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that is not UTF-8 lacks most heroes' names
+        sys.stdout.reconfigure(encoding="utf-8" if getattr(args, "json", False) else None, errors="backslashreplace")
     # OpenMP's idle threads spin for milliseconds by default, which on a busy machine slows a training many times over.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     status = None
@@ -66,8 +65,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("kingmaker: interrupted", file=sys.stderr)
         return 130
     return status or 0
-
-
-def _write_as(**options: Any) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(**options)

@@ -73,7 +73,7 @@ def _without_none(kind: Any) -> Any:
     return kind.types[0] if isinstance(kind, msgspec.inspect.UnionType) else kind
 
 
-def _assign(tree: dict[str, Any], path: list[str], text: str) -> None:
+def _assign(tree: dict[Any, Any], path: list[str], text: str) -> None:
     kind: Any = _ROOT
     while True:
         name, *path = path
@@ -86,13 +86,13 @@ def _assign(tree: dict[str, Any], path: list[str], text: str) -> None:
         key = int(name) if name.isdigit() else name  # as YAML reads a hero's id
         if not path:
             break
-        if not isinstance(tree.get(key), dict):  # type: ignore[arg-type]
-            tree[key] = {}  # type: ignore[index]
-        tree = tree[key]  # type: ignore[index]
+        if not isinstance(tree.get(key), dict):
+            tree[key] = {}
+        tree = tree[key]
     try:
         # Text stays as typed: YAML would turn the patch 7.20 into the number 7.2.
         is_text = isinstance(kind, msgspec.inspect.StrType) and text != "null"
-        tree[key] = text if is_text else yaml.safe_load(text)  # type: ignore[index]
+        tree[key] = text if is_text else yaml.safe_load(text)
     except yaml.YAMLError as error:
         raise KingmakerError(f"cannot read the value {text!r}: {error}") from error
 

@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from kingmaker.analysis.draft_forecast import FITTED_ON, WARM_UP, History
-from kingmaker.analysis.draft_turns import Turn, next_turns
+from kingmaker.analysis.draft_forecast import FITTED_ON, WARM_UP, History, Turn, next_turns
 from kingmaker.analysis.positions import HeroPositions
-from kingmaker.api.lake_matches import team_named
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.base.progress import notice
 from kingmaker.pipelines.games.heroes import HeroNames
@@ -62,11 +60,9 @@ class Question(NamedTuple):
     first: str = "blue"  # the side that picks first
 
 
-def advise(
-    model: Joint, question: Question, data: str | None = None, hero_list: str | None = None, language: str = "en"
-) -> Advice:
+def advise(model: Joint, question: Question, data: str | None, words: Words) -> Advice:
     """`data` is a lake, whose drafts tell the order of play and each team's habits."""
-    spec, words, names = model.spec, Words(language), HeroNames(model.spec.game, hero_list)
+    spec, names = model.spec, HeroNames(model.spec.game, words.hero_list)
     if "draft" not in spec.groups and not data:
         raise KingmakerError(
             "the starter knows no heroes, so it cannot judge a draft; `kingmaker train joint` makes a model that does"
@@ -75,20 +71,20 @@ def advise(
         )
     blue, red, banned, blue_used, red_used, among = (_ids(heroes, names) for heroes in question[:6])
     teams, used = (blue, red), (blue_used, red_used)
-    _refuse_impossible(question, teams, banned, used, names, data)
+    if question.first not in SIDES:
+        raise KingmakerError(f"the side that picks first is blue or red, not {question.first!r}")
+    if (question.blue_team or question.red_team) and not data:
+        raise KingmakerError("a team's habits come from a lake; give it with --data")
+    _refuse_closed(teams, banned, used, names)
     chance = model.draft_chance(blue, red)
     positions, turns = HeroPositions(spec.game, spec.heroes, np.array(spec.positions)), []
     if data:
         history = History(data, Selection(game=spec.game, mode=spec.mode), FITTED_ON + WARM_UP)
-        named = [
-            team_named(data, spec.game, text) if text else None for text in (question.blue_team, question.red_team)
-        ]
-        turns = next_turns(history, teams, banned, used, named, SIDES.index(question.first))
+        turns = next_turns(history, teams, banned, used, (question.blue_team, question.red_team), question.first)
         positions = HeroPositions(spec.game, history.heroes, history.habits.games)
     why = _objection(model, teams, positions, names, words)
-    if unknown := [
-        names.name(hero) for hero in dict.fromkeys(blue + red + among) if hero not in spec.heroes and not why
-    ]:
+    unknown = [names.name(hero) for hero in dict.fromkeys(blue + red + among) if hero not in spec.heroes]
+    if unknown and not why:
         notice(f"The model has not seen these heroes, and counts them as average: {', '.join(unknown)}")
     if not positions.known and spec.mode == "5v5":
         notice("No hero's positions are known, so a team may be unplayable; train the model again, or give --data")
@@ -127,13 +123,7 @@ def _objection(model: Joint, teams: Sides, positions: HeroPositions, names: Hero
     return " ".join(reasons)
 
 
-def _refuse_impossible(
-    question: Question, teams: Sides, banned: list[int], used: Sides, names: HeroNames, data: str | None
-) -> None:
-    if question.first not in SIDES:
-        raise KingmakerError(f"the side that picks first is blue or red, not {question.first!r}")
-    if (question.blue_team or question.red_team) and not data:
-        raise KingmakerError("a team's habits come from a lake; give it with --data")
+def _refuse_closed(teams: Sides, banned: list[int], used: Sides, names: HeroNames) -> None:
     for side, picked, earlier in zip(SIDES, teams, used, strict=True):
         for hero in picked:
             if hero in banned or hero in earlier:
@@ -156,13 +146,12 @@ def _suggestions(model: Joint, teams: Sides, team: int, heroes: list[int], posit
 def _denials(turns: list[Turn], teams: Sides, used: Sides, positions: HeroPositions) -> list[int]:
     if not turns:
         return []
-    side, picks = turns[0].side, turns[0].kind == "pick"
-    wanted = [
-        hero for turn in turns if turn.kind == "pick" and turn.side != side for hero, _ in turn.chances[: 3 * DENIED]
-    ]
-    return [hero for hero in wanted if not picks or (hero not in used[side] and positions.fit(teams[side], hero)[0])][
-        :DENIED
-    ]
+    side, kind, _ = turns[0]
+    theirs = [turn for turn in turns if turn.kind == "pick" and turn.side != side]
+    wanted = [hero for turn in theirs for hero, _ in turn.chances[: 3 * DENIED]]
+    if kind == "pick":
+        wanted = [hero for hero in wanted if hero not in used[side] and positions.fit(teams[side], hero)[0]]
+    return wanted[:DENIED]
 
 
 def _ids(heroes: Heroes, names: HeroNames) -> list[int]:

@@ -1,21 +1,23 @@
 """The next pick or ban: a conditional logit over the open heroes, fitted to the drafts just before."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kingmaker.analysis.draft_habits import COUNTED, Drafted, DraftHabits, softmax
+from kingmaker.api.lake_matches import team_named
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.pipelines.games import GAMES
 from kingmaker.pipelines.lake.lake import Lake
 from kingmaker.pipelines.lake.selection import Selection
-from kingmaker.pipelines.match.model import Array, Match
+from kingmaker.pipelines.match.model import SIDES, Array, Match
 from kingmaker.pipelines.tables.matches import players_table
 
 FITTED_ON, WARM_UP = 400, 800  # drafts: the latest, which the weights are fitted to, and those counted before them
 REFIT_EVERY = 250
+ORDER_FROM = 30  # drafts: the order of turns changes with the rules
 HELD_OUT = 0.3
 STAGES = (5, 20, 23, 27)  # slots at which new weights begin: the later bans, and the first, next and last picks
 PRIOR = 10.0  # precision of each weight
@@ -56,12 +58,11 @@ class History:
     """A lake's drafts whose order is known, oldest first."""
 
     def __init__(self, data: str, selection: Selection, last: int | None = None) -> None:
-        lake = Lake(data)
+        self._lake = lake = Lake(data)
         rows = lake.select(selection).sort_by("date")
         self.game, ids = rows["game"][0].as_py(), rows.filter(rows["blue_bans"].is_valid())["match_id"].to_pylist()
-        ordered = (
-            match for match in lake.matches(self.game, ids[-(last or 0) :]) if any(d.picked for d in match.draft)
-        )
+        latest = lake.matches(self.game, ids[-(last or 0) :])
+        ordered = (match for match in latest if any(each.picked for each in match.draft))
         self.matches = sorted(ordered, key=lambda match: (match.started_at or 0, match.series_game or 0))
         if len(self.matches) < 10:
             raise KingmakerError(
@@ -72,6 +73,12 @@ class History:
         self.heroes = sorted(played | {each.hero for match in self.matches for each in match.draft})
         self.rows = {hero: row for row, hero in enumerate(self.heroes)}
         self.habits = DraftHabits(len(self.heroes))
+
+    def key_of(self, text: str) -> str | None:
+        """What a team's habits are counted under, from its id, its name or a part of it."""
+        team = team_named(text, self._lake.dataset("matches", game=self.game).to_table())
+        keys = (key for match in reversed(self.matches) for key in _team_keys(match))
+        return next((key for key in keys if key in team.ids or key in team.names), None)
 
     def choices(self, draft: Drafted) -> Choices:
         stages = np.digitize(draft.slots, STAGES)
@@ -87,22 +94,69 @@ class History:
             draft = self._drafted(match, earlier)
             if number >= first:
                 yield self.choices(draft)
-            self.habits.add(
-                draft, [(self.rows[p.hero], names.index(at)) for p in match.players if (at := next(positions))]
-            )
+            seated = [(self.rows[p.hero], names.index(at)) for p in match.players if (at := next(positions))]
+            self.habits.add(draft, seated)
             earlier.append(match)
 
     def _drafted(self, match: Match, earlier: list[Match]) -> Drafted:
-        teams, used = team_keys(match), np.zeros((2, len(self.heroes)), np.float32)
+        teams, used = _team_keys(match), np.zeros((2, len(self.heroes)), np.float32)
         for game in earlier:
             for player in game.players:
-                used[int(team_keys(game)[player.team] != teams[0]), self.rows[player.hero]] = 1
+                used[int(_team_keys(game)[player.team] != teams[0]), self.rows[player.hero]] = 1
         sides, picks, heroes = np.array([(each.team, each.picked, self.rows[each.hero]) for each in match.draft]).T
         return Drafted(sides, picks, heroes, teams, used)
 
 
-def team_keys(match: Match) -> list[str | None]:
+def _team_keys(match: Match) -> list[str | None]:
     return [own or name for own, name in zip(match.team_ids, match.team_names, strict=True)]
+
+
+class Turn(NamedTuple):
+    side: int
+    kind: str  # pick or ban
+    chances: list[tuple[int, float]]  # of each open hero, the likeliest first
+
+
+def next_turns(
+    history: History,
+    picked: Sequence[Sequence[int]],
+    banned: Sequence[int],
+    used: Sequence[Sequence[int]],
+    teams: Sequence[str | None],
+    first: str,
+) -> list[Turn]:
+    """Each side's next pick and next ban, in the order in which they come. `first` is the side that picks first."""
+    keys = [history.key_of(team) if team else None for team in teams]
+    weights = fitted(list(history.replay(max(len(history.matches) - FITTED_ON, 0))))
+    order = [(side ^ SIDES.index(first), picks) for side, picks in _usual_order(history)]
+    bans, picks = iter(banned), [iter(own) for own in picked]
+    made = [next(picks[side] if is_pick else bans, None) for side, is_pick in order]
+    # Bans that were not given, though later picks were, are taken as made.
+    last_pick = max((step for step, hero in enumerate(made) if hero is not None and order[step][1]), default=0)
+    pending = [step for step, hero in enumerate(made) if hero is None and (order[step][1] or step >= last_pick)]
+    heroes, numbers = np.array(history.heroes), np.array([history.rows.get(-1 if h is None else h, -1) for h in made])
+    earlier = np.array([np.isin(heroes, own) for own in used], np.float32)
+    sides, kinds = np.array(order, int).T
+    choices = history.choices(Drafted(sides, kinds, numbers, keys, earlier))
+    is_open = ~np.isin(heroes, [*picked[0], *picked[1], *banned]) & (earlier[sides] * kinds[:, None] == 0)
+    chances = choices._replace(open=is_open).chances(weights)
+    steps = sorted({order[step]: step for step in reversed(pending)}.values())
+    turns = []
+    for step in steps:
+        rows = [row for row in np.argsort(-chances[step]) if is_open[step, row]]
+        likeliest = zip(heroes[rows].tolist(), chances[step, rows].tolist(), strict=True)
+        turns.append(Turn(order[step][0], "pick" if order[step][1] else "ban", list(likeliest)))
+    return turns
+
+
+def _usual_order(history: History) -> tuple[tuple[int, bool], ...]:
+    """With side 0 as the one that picks first."""
+    orders = Counter(
+        tuple((each.team ^ first, each.picked) for each in match.draft)
+        for match in history.matches[-ORDER_FROM:]
+        for first in [next(each.team for each in match.draft if each.picked)]
+    )
+    return orders.most_common(1)[0][0]
 
 
 def evaluate_drafts(history: History) -> dict[str, Any]:

@@ -69,11 +69,8 @@ def _valued(timelines: Sequence[Timeline], model: Joint) -> list[list[Play]]:
 
 def added(found: Sequence[Play]) -> dict[int, float]:
     """Each unit's win probability added for its own team, in points."""
-    totals: dict[int, float] = {}
-    for play in found:
-        if play.unit is not None:
-            totals[play.unit] = totals.get(play.unit, 0) + play.own_points
-    return totals
+    credited = grouped(found, lambda play: play.unit).items()
+    return {unit: sum(play.own_points for play in own) for unit, own in credited if unit is not None}
 
 
 def _priced(model: Joint) -> Joint:
@@ -133,9 +130,8 @@ def _plays(
     events = np.bincount(frame[at], values, count)[1:count]
     rest = 100 * np.diff(timeline.chance) - farming - events
     slots, gains = timeline.match.slots(), np.diff(gold).clip(0).reshape(10, -1).T.tolist()
-    for t_s, points, other, gained in zip(
-        timeline.t_s[1:].tolist(), farming.tolist(), rest.tolist(), gains, strict=True
-    ):
+    ends_s = timeline.t_s[1:].tolist()
+    for t_s, points, other, gained in zip(ends_s, farming.tolist(), rest.tolist(), gains, strict=True):
         if points:
             yield from _farming(t_s, points, {unit: gained[slot] for unit, slot in slots.items()}, slots)
         yield Play(t_s, "time", None, None, other)

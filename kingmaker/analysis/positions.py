@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import permutations
+from math import factorial
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from kingmaker.pipelines.match.model import Array
 
 PRIOR_GAMES = 0.2  # in each position, so that a hero with no games may play anywhere
 FITTING = 0.3  # the least chance that a suggested hero's position is still open
-PLAYABLE = 1e-3  # of `seating`; at most three real teams in a thousand fall below it
+# The chance that heroes who went their usual ways would each have a position. Three real teams in a thousand have less.
+PLAYABLE = 1e-3
 _ORDERS = np.array(list(permutations(range(5))))  # [120, picks]: a position for each pick in turn
 _SEATS = _ORDERS.T[:, :, None] == np.arange(5)  # [picks, 120, positions]
 
@@ -32,7 +34,9 @@ class HeroPositions:
 
     def misfits(self, team: Sequence[int]) -> list[tuple[int, str]]:
         """If no team is like this one: the heroes that would have to play where they hardly ever do, and where."""
-        seats, chance = seating(self._shares, self._of(team))
+        weights = _fits(self._shares, self._of(team)).prod(0)
+        seats = _ORDERS[weights.argmax(), : len(team)]
+        chance = weights.sum() / factorial(5 - len(team))  # so many orders differ only in the seats not yet picked
         shares = self._shares[self._of(team), seats]
         odd = np.flatnonzero(shares <= max(shares.min(initial=1), 0.1)).tolist() if chance < PLAYABLE else ()
         return [(team[seat], self.names[seats[seat]]) for seat in odd]
@@ -51,13 +55,6 @@ def open_positions(shares: Array, team: Sequence[int]) -> Array:
     weights = np.cumprod(np.vstack([np.ones(len(_ORDERS)), _fits(shares, team)]), 0)  # [picks + 1, 120]
     taken = np.concatenate([np.zeros_like(_SEATS[:1]), _SEATS[: len(team)].cumsum(0)])  # [picks + 1, 120, 5]
     return 1 - (weights[:, :, None] * taken).sum(1) / weights.sum(1, keepdims=True)
-
-
-def seating(shares: Array, team: Sequence[int]) -> tuple[list[int], float]:
-    """Each hero's likeliest position, and the chance that heroes who went their usual ways would all have their own."""
-    weights = _fits(shares, team).prod(0)
-    repeats = np.prod(np.arange(1, 6 - len(team)))  # orders that differ only in the seats not yet picked
-    return _ORDERS[weights.argmax(), : len(team)].tolist(), float(weights.sum() / repeats)
 
 
 def _fits(shares: Array, team: Sequence[int]) -> Array:

@@ -1,8 +1,8 @@
 """A team's record and habits over its recent matches, each figure with its count and how far chance explains it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -130,22 +130,22 @@ class Scouting:
         """Win probability added, less the opposite number's: a position's own duties would otherwise rank it."""
         if not self.timed or not can_value(self.model):
             return {}
-        totals = [added(own) for own in plays([timeline for _, timeline in self.timed])]
-        return {
-            position: Average.of(
-                [
-                    points.get(own.unit, 0) - points.get(other.unit, 0)
-                    for (game, _), points in zip(self.timed, totals, strict=True)
-                    for own, other in _duel(game, position)
-                ]
-            )
-            for position in self._game.positions
-        }
+        games, timelines = zip(*self.timed, strict=True)
+        totals = [added(own) for own in plays(timelines)]
+        return self._duels(games, lambda number, player: totals[number].get(player.unit, 0))
 
     def gold_by_position(self) -> dict[str, Average]:
         """Final gold, less the opposite number's."""
-        duels = {name: [pair for game in self.games for pair in _duel(game, name)] for name in self._game.positions}
-        return {name: Average.of([a.gold - b.gold for a, b in own if a.gold and b.gold]) for name, own in duels.items()}
+        return self._duels(self.games, lambda _, player: player.gold or None)
+
+    def _duels(self, games: Sequence[Scouted], score: Callable[[int, Player], float | None]) -> dict[str, Average]:
+        leads: dict[str, list[float]] = {name: [] for name in self._game.positions}
+        for (number, game), name in product(enumerate(games), leads):
+            players = (game.positions.get((side, name)) for side in (game.side, 1 - game.side))
+            own, other = (score(number, player) if player else None for player in players)
+            if own is not None and other is not None:
+                leads[name].append(own - other)
+        return {name: Average.of(values) for name, values in leads.items()}
 
     def heroes(self) -> dict[str, tuple[int, list[tuple[int, int, int]]]]:
         """By position, then for first picks and bans: how many games were counted, and each hero's games and wins."""
@@ -165,12 +165,6 @@ def _commonest(games: list[tuple[Scouted, list[int]]]) -> list[tuple[int, int, i
     counts = Counter(hero for _, heroes in reversed(games) for hero in heroes)
     wins = Counter(hero for game, heroes in games if game.won for hero in heroes)
     return [(hero, count, wins[hero]) for hero, count in counts.most_common(SHOWN)]
-
-
-def _duel(game: Scouted, position: str) -> Iterator[tuple[Player, Player]]:
-    own, other = (game.positions.get((side, position)) for side in (game.side, 1 - game.side))
-    if own and other:
-        yield own, other
 
 
 def _anonymous(match: Match) -> Match:

@@ -119,12 +119,8 @@ class Timeline:
         """The match's own. A source that gives only running totals has each rise dated by the poll that shows it."""
         events = [event for event in self.match.events if event.team is not None]
         kinds = {event.kind for event in events}
-        counted = [
-            ("kill", None),
-            ("tower", None),
-            *(("objective", name) for name in GAMES[self.match.game].objectives),
-        ]
-        for kind, name in counted:
+        objectives = [("objective", name) for name in GAMES[self.match.game].objectives]
+        for kind, name in [("kill", None), ("tower", None), *objectives]:
             field = name or f"{kind}s"
             if kind not in kinds and field not in self.match.logged:
                 totals = np.column_stack([self.arrays.sides(field), self.latest(field)[0]])

@@ -8,7 +8,7 @@ champion of each match's game.
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Literal, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.training import KINDS
@@ -22,8 +22,7 @@ if TYPE_CHECKING:
     from kingmaker.training.joint.model import Joint
     from kingmaker.training.policy.model import Policy
     from kingmaker.training.rating.model import Rating
-
-    Uri = str | os.PathLike[str] | None
+    from kingmaker.training.registry.loading import Uri
 
 
 def read_matches(raw: Raw, *, game: str | None = None, columns: dict[str, str] | None = None) -> list[Match]:
@@ -58,18 +57,12 @@ def load_model(
 
     Where a game has no joint champion, that is the starter.
     """
-    from kingmaker.api.inputs import model_for
     from kingmaker.pipelines.games import game_named
     from kingmaker.training.registry import loading
 
     if kind not in KINDS:
         raise KingmakerError(f"there is no kind of model {kind!r}; the kinds are {', '.join(KINDS)}")
-    if uri is None:
-        game = game_named(game or "hok").name
-        return (
-            model_for(kind, None, game, mode) if kind == "joint" else loading.load_model(kind, None, game, mode, hero)
-        )
-    return loading.load_model(kind, os.fspath(uri), game, mode)
+    return loading.load_model(kind, uri, game_named(game or "hok").name if uri is None else game, mode, hero)
 
 
 def predict(raw: Raw, model: Given = None, *, game: str | None = None) -> pa.Table:
@@ -131,16 +124,13 @@ def draft(
     """
     from kingmaker.analysis.draft import Question, advise
     from kingmaker.api.inputs import model_for
+    from kingmaker.report.words import Words
 
     if model is None or isinstance(model, str | os.PathLike):
         model = load_model("joint", model, game=game)
-    joint = cast("Joint", model_for("joint", model, game or model.spec.game, model.spec.mode))
-    return advise(
-        joint,
-        Question(blue, red, banned, blue_used, red_used, among, blue_team, red_team, first),
-        os.fspath(data) if data else None,
-        language=language,
-    )
+    joint = model_for("joint", model, game or model.spec.game, model.spec.mode)
+    question = Question(blue, red, banned, blue_used, red_used, among, blue_team, red_team, first)
+    return advise(joint, question, os.fspath(data) if data else None, Words(language))
 
 
 def write_report(
@@ -154,19 +144,10 @@ def write_report(
     game: str | None = None,
 ) -> None:
     """The page of `kingmaker report`."""
-    from pathlib import Path
+    from kingmaker.report.words import Words
+    from kingmaker.report.writer import Reporter
 
-    from kingmaker.report import writer
-
-    writer.write_report(
-        read_matches(raw, game=game or _game_of(joint)),
-        Path(out),
-        joint=joint,
-        rating=rating,
-        policy=policy,
-        language=language,
-        inputs=raw,
-    )
+    Reporter(Words(language), joint, rating, policy).write(read_matches(raw, game=game or _game_of(joint)), out, raw)
 
 
 def _game_of(model: Given) -> str | None:

@@ -46,7 +46,7 @@ def lake_matches(
     rows = rows.take(pc.array_sort_indices(rows["date"].fill_null(date.min)))
     if missing := sorted(set(ids).difference(rows["match_id"].to_pylist())):
         raise KingmakerError(f"{os.fspath(data)} has no {f'{game} ' if game else ''}match {', '.join(missing[:5])}")
-    found = _team_named(team, rows) if team is not None else None
+    found = team_named(team, rows) if team is not None else None
     if found:
         names, own = (pa.array(list(each), pa.string()) for each in (found.names, found.ids))
         blue, red = (pc.field(f"{side}_team").isin(names) | pc.field(f"{side}_team_id").isin(own) for side in SIDES)
@@ -64,11 +64,7 @@ def lake_matches(
     return sorted(matches, key=lambda match: (match.started_at or 0, match.match_id))[-(last or 0) :], found
 
 
-def team_named(data: str | os.PathLike[str], game: str, text: str) -> Team:
-    return _team_named(text, Lake(data).dataset("matches", game=game).to_table())
-
-
-def _team_named(text: str, matches: pa.Table) -> Team:
+def team_named(text: str, matches: pa.Table) -> Team:
     """By its id, by a name in any case or spacing, or by a part of a name that only one team has."""
     rows = matches.select([f"{side}_team{end}" for side in SIDES for end in ("", "_id")]).to_pylist()
     seen = [(row[f"{side}_team"] or "", row[f"{side}_team_id"]) for row in rows for side in SIDES]

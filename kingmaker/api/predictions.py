@@ -15,7 +15,6 @@ from kingmaker.pipelines.match.model import SIDES, Match
 from kingmaker.pipelines.tables.frames import frames
 from kingmaker.report.swings import swings
 from kingmaker.report.words import MatchNames, Words
-from kingmaker.training.joint.model import STARTER
 
 _BATCH = 500  # matches
 SWINGS = pa.schema(
@@ -83,15 +82,12 @@ def valued_plays(matches: Sequence[Match], given: Given = None, hero_list: str |
         for start in range(0, len(own), _BATCH // 5):
             timelines = Timeline.of_each(own[start : start + _BATCH // 5], model)
             for timeline, found in zip(timelines, plays(timelines), strict=True):
-                table = _plays_table(timeline.match, found, hero_list)
-                tables.append(
-                    table.append_column("model", pa.repeat(STARTER, len(table))) if model.is_starter else table
-                )
+                tables.append(model.marked(_plays_table(timeline.match, found, hero_list)))
     return pa.concat_tables(tables, promote_options="default")
 
 
 def _plays_table(match: Match, found: list[Play], hero_list: str | None) -> pa.Table:
-    heroes, names = {player.unit: player.hero for player in match.players}, MatchNames(match, Words("en"), hero_list)
+    heroes, names = {player.unit: player.hero for player in match.players}, MatchNames(match, Words("en", hero_list))
     rows = [
         (match.match_id, t_s, kind, team if team is None else SIDES[team], hero, points, name, event and event.name)
         for t_s, kind, team, unit, points, event in found

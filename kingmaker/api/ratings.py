@@ -2,8 +2,8 @@
 
 import functools
 import os
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -18,6 +18,7 @@ from kingmaker.pipelines.ingest.sheets.cells import is_scoreboard
 from kingmaker.pipelines.match.model import Match
 from kingmaker.training.rating.formula import Formula, Rater
 from kingmaker.training.rating.rate import PUBLISHED, rate_matches, rate_scoreboard
+from kingmaker.training.registry.loading import has_champion
 
 NOTICES = 50  # of one kind, for one scoreboard or all the dumps
 
@@ -36,7 +37,7 @@ def rate_files(
     locations: Sequence[str], uri: str | None = None, game: str | None = None, hero_list: str | None = None
 ) -> list[Ratings]:
     """Whatever cannot be rated is named in a notice. `game` is the scoreboards', and picks among the dumps."""
-    rater = functools.cache(functools.partial(load_rater, uri))
+    rater = functools.cache(functools.partial(_rater, uri))
     boards = [each for each in locations if is_scoreboard(each)]
     rated = [_scoreboard(each, rater(game or "hok", "5v5"), HeroNames(game or "hok", hero_list)) for each in boards]
     if dumps := [each for each in locations if each not in boards]:
@@ -87,28 +88,23 @@ def _dumps(matches: list[Match], model: Rater, hero_list: str | None) -> Ratings
     if game != "hok" and model.label == "published":
         notice(f"The published formula was fitted on Honor of Kings; for {game} it is only a rough guide")
     table = rate_matches(matches, model, HeroNames(game, hero_list))
-    match_ids, teams, heroes, problems = (
-        table[name].to_pylist() for name in ("match_id", "team", "hero_name", "problem")
-    )
-    unrated = grouped(
-        (row for row, problem in enumerate(problems) if problem), lambda row: (match_ids[row], problems[row])
-    )
+    rows = table.select(["match_id", "team", "hero_name", "problem"]).to_pylist()
+    unrated = grouped((row for row in rows if row["problem"]), lambda row: (row["match_id"], row["problem"]))
     _tell(
-        [
-            f"match {match_ids[rows[0]]}: {', '.join(heroes[row] for row in rows)} not rated: {problems[rows[0]]}"
-            for rows in unrated.values()
-        ]
+        f"match {match_id}: {', '.join(row['hero_name'] for row in own)} not rated: {problem}"
+        for (match_id, problem), own in unrated.items()
     )
-    return Ratings(f"{game} {matches[0].mode} dumps", model.label, table, list(map(_side, match_ids, teams)), heroes)
+    sides, names = [_side(row["match_id"], row["team"]) for row in rows], table["hero_name"].to_pylist()
+    return Ratings(f"{game} {matches[0].mode} dumps", model.label, table, sides, names)
 
 
 def _side(match_id: str, team: str) -> str:
     return ", ".join(filter(None, (match_id and f"match {match_id}", team)))
 
 
-def _tell(lines: list[str]) -> None:
-    more = [f"and {len(lines) - NOTICES:,} more like these"] * (len(lines) > NOTICES)
-    for line in lines[:NOTICES] + more:
+def _tell(found: Iterable[str]) -> None:
+    lines = list(found)
+    for line in lines[:NOTICES] + [f"and {len(lines) - NOTICES:,} more like these"] * (len(lines) > NOTICES):
         notice(line)
 
 
@@ -123,26 +119,16 @@ def ratings(raw: Raw, model: Given) -> pa.Table:
 
 
 def _rater(model: Given, game: str, mode: str) -> Rater:
-    return load_rater(None, game, mode) if model is None else model_for("rating", model, game, mode)
-
-
-def load_rater(uri: str | None = None, game: str = "hok", mode: str = "5v5") -> Rater:
-    """`published`, the model at `uri`, or the champion. Honor of Kings 5v5 with no champion gets `published`."""
-    if uri == PUBLISHED:
-        return Formula()
-    from kingmaker.training.registry.loading import NotRegisteredError, load_model
-
-    try:
-        return cast(Rater, load_model("rating", uri, game, mode))
-    except NotRegisteredError as error:
-        if uri is not None:
-            raise
+    """Honor of Kings 5v5 with no champion gets `published`, which needs no PyTorch."""
+    if model is None and not has_champion("rating", game, mode):
         if (game, mode) != ("hok", "5v5"):
             raise KingmakerError(
                 f"no rating model is registered for {game} {mode}. Pass `--model published` to use Honor of Kings' "
                 f"formula, or fit one on rated rows with `kingmaker train rating --game {game} --data SCOREBOARD`"
-            ) from error
-    notice(
-        "No rating model is registered, so the published formula is used; `kingmaker train rating` fits a better one"
-    )
-    return Formula()
+            )
+        notice(
+            "No rating model is registered, so the published formula is used; "
+            "`kingmaker train rating` fits a better one"
+        )
+        model = PUBLISHED
+    return Formula() if model == PUBLISHED else model_for("rating", model, game, mode)

@@ -3,12 +3,12 @@
 import contextlib
 import csv
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from kingmaker.pipelines.base.errors import KingmakerError
 
@@ -59,26 +59,13 @@ def _jsonl(table: pa.Table, path: Path) -> None:
     path.write_bytes(msgspec.json.Encoder().encode_lines(table.to_pylist()))
 
 
-def _parquet(table: pa.Table, path: Path) -> None:
-    import pyarrow.parquet as pq
-
-    pq.write_table(table, path)
-
-
-TABLE_FORMATS: dict[str, Callable[[pa.Table, Path], None]] = {
-    ".csv": _csv,
-    ".xlsx": _xlsx,
-    ".jsonl": _jsonl,
-    ".parquet": _parquet,
-}
+TABLE_FORMATS = {".csv": _csv, ".xlsx": _xlsx, ".jsonl": _jsonl, ".parquet": pq.write_table}
 
 
 def header_of(path: Path) -> str:
     """The text that names a saved table's columns. It is empty if the file cannot be read."""
     with contextlib.suppress(Exception), path.open("rb") as file:
         if path.suffix.lower() == ".parquet":
-            import pyarrow.parquet as pq
-
             return str(pq.read_schema(file).names)
         if path.suffix.lower() == ".xlsx":
             import openpyxl

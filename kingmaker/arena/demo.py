@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import msgspec
 
+from kingmaker import write_report
 from kingmaker.arena.config import PLAY_SEED
 from kingmaker.arena.contest import Contestant, Score, contest
 from kingmaker.arena.recovery import recovery
@@ -23,7 +24,6 @@ from kingmaker.pipelines.jobs.etl import etl
 from kingmaker.pipelines.jobs.java import find_java
 from kingmaker.pipelines.jobs.spark import spark_runner
 from kingmaker.pipelines.lake.selection import Selection
-from kingmaker.report.writer import write_report
 from kingmaker.training.cluster.session import Cluster
 from kingmaker.training.engine.evaluation import evaluate
 from kingmaker.training.engine.task import Request

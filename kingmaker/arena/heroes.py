@@ -82,10 +82,8 @@ def obey(world: Record, hero: int) -> None:
         shot.x, shot.y = (me.x, me.y) if kind == BOLT else (player.aim_x, player.aim_y)
         shot.next_x, shot.next_y = shot.x, shot.y
         if kind == BOLT:
-            player.flight[0], player.flight[1] = (
-                (player.aim_x - me.x) / SKILL_RANGE,
-                (player.aim_y - me.y) / SKILL_RANGE,
-            )
+            player.flight[0] = (player.aim_x - me.x) / SKILL_RANGE
+            player.flight[1] = (player.aim_y - me.y) / SKILL_RANGE
     elif action == SUMMONER:
         player.sprint_ms = world.t_ms + SPRINT_MS
     elif action == HEAL:

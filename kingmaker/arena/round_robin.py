@@ -32,22 +32,17 @@ class Standings:
     def __str__(self) -> str:
         ranking, matches = self.figures()["ranking"], len(self.scores[0].sides)
 
-        def shown(wins: int | None, played: int) -> str | None:
-            return (
-                None
-                if wins is None
-                else "{:.0%} ({:.0%} to {:.0%})".format(wins / played, *exact_interval(wins, played))
-            )
+        def shown(wins: int, played: int) -> str:
+            return "{:.0%} ({:.0%} to {:.0%})".format(wins / played, *exact_interval(wins, played))
 
         rows = [
             [f"{place}. {each['name']}", shown(each["wins"], each["matches"])]
-            + [shown(each["wins_against"].get(other["name"]), matches) for other in ranking]
+            + ["-" if other is each else shown(each["wins_against"][other["name"]], matches) for other in ranking]
             for place, each in enumerate(ranking, 1)
         ]
         headers = ["wins", "in all", *(f"against {place}" for place in range(1, len(ranking) + 1))]
-        return f"Each pair played {matches:,} simulated matches. Ranges are exact 95% intervals.\n\n" + text_table(
-            rows, headers
-        )
+        table = text_table(rows, headers)
+        return f"Each pair played {matches:,} simulated matches. Ranges are exact 95% intervals.\n\n{table}"
 
 
 def round_robin(contestants: list[Contestant], matches: int, first_seed: int, config: ArenaConfig) -> Standings:

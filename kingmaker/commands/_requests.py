@@ -2,9 +2,10 @@
 
 import argparse
 import re
-from datetime import date
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from kingmaker.commands._tables import add_date_arguments
 from kingmaker.config import Config
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.training import KINDS
@@ -13,25 +14,20 @@ if TYPE_CHECKING:
     from kingmaker.training.engine.task import Request
 
 
-def add_request_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kind", choices=KINDS)
-    add_data_arguments(parser)
-
-
-def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+def add_request_arguments(parser: argparse.ArgumentParser, kinds: Sequence[str] = KINDS) -> None:
+    if kinds:
+        parser.add_argument("kind", choices=kinds)
     parser.add_argument("--data", required=True, metavar="LAKE", help="a lake or, for the rating, a scoreboard")
     parser.add_argument("--game", help="needed when the lake holds several")
     parser.add_argument("--mode", help="1v1, 3v3 or 5v5; needed when the lake holds several")
     parser.add_argument("--patch", help="only the matches of this patch")
-    parser.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD", help="only from this day")
-    parser.add_argument("--until", type=date.fromisoformat, metavar="YYYY-MM-DD", help="only up to this day")
+    add_date_arguments(parser)
     parser.add_argument("--samples", default="default", metavar="NAME", help="the policy's sample set")
-    parser.add_argument("--hero", action="extend", nargs="+", default=[], help="ids or names, for one policy per hero")
+    parser.add_argument("--hero", nargs="+", default=[], help="ids or names, for one policy per hero")
 
 
 def requests_of(args: argparse.Namespace, config: Config) -> list["Request"]:
     """One request, or one for each hero."""
-
     from kingmaker.pipelines.lake.selection import Selection
     from kingmaker.training.engine.task import Request
 
@@ -65,12 +61,12 @@ def request_of(args: argparse.Namespace, config: Config) -> "Request":
 def uri_of(given: str | None, request: "Request") -> str:
     """`given`, with an alias spelt out. None is the champion, and a hero with no policy has that of all heroes."""
     from kingmaker.pipelines.base.progress import notice
-    from kingmaker.training.registry.loading import CHALLENGER, CHAMPION, is_registered, model_name
+    from kingmaker.training.registry.loading import CHALLENGER, CHAMPION, has_champion, model_name
 
     if given is not None and given not in (CHAMPION, CHALLENGER):
         return given
-    own, shared = (model_name(request.kind, request.game, request.mode, hero) for hero in (request.hero, None))
-    if own != shared and not is_registered(own):
-        notice(f"Hero {request.hero} has no policy of its own, so the one for all heroes is used")
-        own = shared
-    return f"models:/{own}@{given or CHAMPION}"
+    hero = request.hero
+    if hero is not None and not has_champion(request.kind, request.game, request.mode, hero):
+        notice(f"Hero {hero} has no policy of its own, so the one for all heroes is used")
+        hero = None
+    return f"models:/{model_name(request.kind, request.game, request.mode, hero)}@{given or CHAMPION}"

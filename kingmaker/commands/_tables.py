@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 def add_match_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("raw", nargs="*", metavar="RAW", help="files, folders, globs or archives")
     parser.add_argument("--data", metavar="LAKE", help="take the matches from a lake, in place of RAW")
-    parser.add_argument(
-        "--match", action="extend", nargs="+", default=[], metavar="ID", help="only these of the lake's"
-    )
+    parser.add_argument("--match", nargs="+", default=[], metavar="ID", help="only these of the lake's")
     parser.add_argument("--team", help="only this team's: its name, a part of it, or its id")
     parser.add_argument("--last", type=int, metavar="N", help="only the latest")
     add_date_arguments(parser)
@@ -38,10 +36,9 @@ def add_date_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    add_match_arguments(parser)
     parser.add_argument("--model", metavar="URI", help="an MLflow URI, a folder or `starter`; default: the champion")
-    parser.add_argument(
-        "--out", type=Path, metavar="FILE", help=".csv, .jsonl, .parquet or .xlsx; default: CSV, printed"
-    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help=".csv, .jsonl, .parquet or .xlsx; default: print CSV")
 
 
 def add_language_argument(parser: argparse.ArgumentParser) -> None:

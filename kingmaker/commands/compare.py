@@ -9,7 +9,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from kingmaker.commands._requests import add_data_arguments, request_of, uri_of
+from kingmaker.commands._requests import add_request_arguments, request_of, uri_of
 from kingmaker.config import Config, load_config
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.training import KINDS
@@ -23,7 +23,7 @@ _NAMES = ("champion", "challenger", "starter", "published")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="in the champion's place")
     parser.add_argument("b", metavar="B", help="in the challenger's place")
-    add_data_arguments(parser)
+    add_request_arguments(parser, kinds=())
     parser.add_argument("--kind", choices=KINDS, help="default: that of A and B, or of their settings, or else joint")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 

@@ -15,6 +15,7 @@ from kingmaker.pipelines.base.errors import KingmakerError
 
 if TYPE_CHECKING:
     from kingmaker.analysis.draft import Advice
+    from kingmaker.report.words import Words
 
 _LISTS = {
     "blue": "blue's picks so far",
@@ -28,7 +29,7 @@ _LISTS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, text in _LISTS.items():
-        parser.add_argument(f"--{name}", action="extend", nargs="+", default=[], metavar="HERO", help=text)
+        parser.add_argument(f"--{name}", nargs="+", default=[], metavar="HERO", help=text)
     parser.add_argument("--data", metavar="LAKE", help="earlier drafts, to forecast each side's next pick and ban")
     for side in ("blue", "red"):
         parser.add_argument(f"--{side}-team", metavar="TEAM", help=f"who plays {side}, for its habits; needs --data")
@@ -42,17 +43,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
-
     from kingmaker import load_model
     from kingmaker.analysis.draft import Question, advise
     from kingmaker.pipelines.base.grouping import grouped
+    from kingmaker.report.words import Words
 
     if args.top < 0:
         raise KingmakerError(f"--top must be 0 or more, not {args.top}")
-    model = load_model("joint", args.model, game=args.game, mode=args.mode)
+    model, words = load_model("joint", args.model, game=args.game, mode=args.mode), Words(args.language, config.heroes)
     lists = args.blue, args.red, args.ban, args.blue_used, args.red_used, args.among
-    question = Question(*lists, args.blue_team, args.red_team, args.first)
-    advice = advise(model, question, args.data, config.heroes, args.language)
+    advice = advise(model, Question(*lists, args.blue_team, args.red_team, args.first), args.data, words)
     picks, likely = (
         [own[: args.top] for own in grouped(table.to_pylist(), lambda row: (row["team"], row.get("kind"))).values()]
         for table in (advice.picks, advice.likely)
@@ -61,26 +61,22 @@ def run(args: argparse.Namespace, config: Config) -> None:
         shown = {"picks": list(chain(*picks)), "likely": list(chain(*likely))}
         print(json.dumps(advice._asdict() | shown, ensure_ascii=False))
     else:
-        print("\n\n".join(_blocks(advice, picks, likely, model.spec.game, args.language)))
+        print("\n\n".join(_blocks(advice, picks, likely, model.spec.game, words)))
 
 
-def _blocks(
-    advice: "Advice", picks: list[list[dict]], likely: list[list[dict]], game: str, language: str
-) -> Iterator[str]:
+def _blocks(advice: "Advice", picks: list[list], likely: list[list], game: str, words: "Words") -> Iterator[str]:
     """What can be known comes first: line-ups alone predict little."""
     from kingmaker.pipelines.base.progress import text_table
-    from kingmaker.report.words import Words, signed
+    from kingmaker.report.words import signed
 
-    words = Words(language)
     sides, comma = dict(zip(("blue", "red"), words.sides(game), strict=True)), words.phrases["comma"]
     if advice.turn:
         turn = words(f"draft.to_{advice.turn['kind']}", team=sides[advice.turn["team"]])
         yield words.sentences([turn, *[words("draft.deny", heroes=comma.join(advice.deny))] * bool(advice.deny)])
     for own in filter(None, likely):
         title = words(f"draft.next_{own[0]['kind']}", team=sides[own[0]["team"]])
-        yield text_table(
-            [(row["hero_name"], f"{row['probability']:.0%}") for row in own], (title, words("draft.chance"))
-        )
+        rows: list[tuple] = [(row["hero_name"], f"{row['probability']:.0%}") for row in own]
+        yield text_table(rows, (title, words("draft.chance")))
     if (blue := advice.blue_win_probability) is None:
         yield str(advice.why)
         return
@@ -89,11 +85,10 @@ def _blocks(
         for side, chance, heroes in zip(sides.values(), (blue, 1 - blue), (advice.blue, advice.red), strict=True)
     )
     for own in filter(None, picks):
-        side = sides[own[0]["team"]]
         rows = [
             (row["hero_name"], f"{row['win_probability']:.1%}", signed(100 * row["change"], 1) + "%", position)
             for row in own
             for position in [row["position"] and words.position(game, row["position"])]
         ]
-        headers = [words(f"page.{key}", team=side) for key in ("best_next", "swing_chance", "change")]
+        headers = [words(f"page.{key}", team=sides[own[0]["team"]]) for key in ("best_next", "swing_chance", "change")]
         yield text_table(rows, [*headers, words("draft.position")])

@@ -2,19 +2,18 @@
 
 import argparse
 import importlib
+import json
 import tempfile
 from pathlib import Path
 
-from kingmaker.commands._drafts import evaluate_draft
-from kingmaker.commands._requests import add_data_arguments, request_of, uri_of
+from kingmaker.commands._requests import add_request_arguments, request_of, uri_of
 from kingmaker.config import Config
 from kingmaker.pipelines.base.errors import KingmakerError
 from kingmaker.training import KINDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kind", choices=(*KINDS, "draft"))
-    add_data_arguments(parser)
+    add_request_arguments(parser, kinds=(*KINDS, "draft"))
     parser.add_argument("--model", metavar="URI", help="an MLflow URI or a folder; default: the champion")
     parser.add_argument("--split", choices=("test", "validation", "all"), default="test")
     parser.add_argument("--slow", action="store_true", help="also fit the slow baselines")
@@ -26,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> None:
     if args.kind == "draft":
-        evaluate_draft(args)
+        print(_drafts(args))
         return
     from kingmaker.api.output import Output, refuse_lake
     from kingmaker.pipelines.base.progress import notice
@@ -53,3 +52,22 @@ def run(args: argparse.Namespace, config: Config) -> None:
             for file in Path(scratch).iterdir():
                 out = Output(args.out / file.name, args.data, config.heroes, suffixes=[file.suffix])
                 out.write_bytes(file.read_bytes())
+
+
+def _drafts(args: argparse.Namespace) -> str:
+    """This needs a lake, and no model."""
+    from kingmaker.analysis.draft_forecast import History, evaluate_drafts
+    from kingmaker.pipelines.base.progress import text_table
+    from kingmaker.pipelines.lake.selection import Selection
+
+    if args.model or args.folds or args.sizes or args.out or args.hero or args.split != "test":
+        raise KingmakerError("`evaluate draft` fits its own forecasts, forward in time; give only a choice of matches")
+    figures = evaluate_drafts(History(args.data, Selection(args.game, args.mode, args.patch, args.since, args.until)))
+    if args.json:
+        return json.dumps(figures, indent=2)
+    rows = [
+        (name.replace("_", " "), f"{own['top_5']:.1%}", f"{own['top_1']:.1%}", own["log_loss"])
+        for name, own in ({"Kingmaker": figures} | figures["baselines"]).items()
+    ]
+    heading = "The {choices:,} picks and bans of the last {matches:,} {game} drafts".format_map(figures)
+    return f"{heading}\n\n{text_table(rows, ('', 'in the top five', 'first', 'log loss'))}"

@@ -13,7 +13,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, config: Config) -> None:
-
     from kingmaker.pipelines.lake.lake import Lake
     from kingmaker.pipelines.lake.summary import summarise
 

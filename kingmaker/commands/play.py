@@ -32,9 +32,7 @@ def run(args: argparse.Namespace, config: Config) -> None:
         refuse_lake(args.save)
     result: Score | Standings
     if args.round_robin:
-        result = round_robin(
-            [Contestant.named(name) for name in args.round_robin], args.matches, args.seed, config.arena
-        )
+        result = round_robin(list(map(Contestant.named, args.round_robin)), args.matches, args.seed, config.arena)
     else:
         model, against = Contestant.named(args.model), Contestant.named(args.against or "mixed")
         result = contest(model, against, args.matches, args.seed, config.arena, args.save)

@@ -2,13 +2,10 @@
 
 import argparse
 
-from kingmaker.commands._tables import add_match_arguments, add_table_arguments, give_table
+from kingmaker.commands._tables import add_table_arguments, give_table
 from kingmaker.config import Config
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_match_arguments(parser)
-    add_table_arguments(parser)
+add_arguments = add_table_arguments
 
 
 def run(args: argparse.Namespace, config: Config) -> None:

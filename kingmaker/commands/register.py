@@ -13,19 +13,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> None:
     from kingmaker.training.engine.task import Request
     from kingmaker.training.registry.publish import publish
-    from kingmaker.training.registry.workspace import Workspace
+    from kingmaker.training.registry.workspace import ASKED, Workspace
 
     workspace = Workspace(args.folder)
     record = workspace.read()
     if record is None:
         raise KingmakerError(f"{workspace.location} holds no kept model; a registered one is no longer kept")
-    request = Request(
-        kind=record.kind,
-        data=record.data,
-        settings=getattr(config, record.kind),
-        selection=record.selection,
-        hero=record.hero,
-        samples=record.samples,
-        holdout_days=record.holdout_days,
-    )
+    asked = {name: getattr(record, name) for name in ASKED}
+    request = Request(data=record.data, settings=getattr(config, record.kind), **asked)
     print(publish(workspace, request, config.registry)[1])

@@ -21,15 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
-    from kingmaker.report.writer import write_report
+    from kingmaker.report.words import Words
+    from kingmaker.report.writer import Reporter
 
-    models = {"joint": args.model, "rating": args.rating_model, "policy": args.policy_model}
-    count = write_report(
-        matches_given(args, config),
-        args.out,
-        language=args.language,
-        hero_list=config.heroes,
-        inputs=args.raw,
-        **models,
-    )
-    print(f"Wrote the report of {count:,} match{'es' * (count > 1)} to {args.out}")
+    reporter = Reporter(Words(args.language, config.heroes), args.model, args.rating_model, args.policy_model)
+    reporter.write(matches := matches_given(args, config), args.out, args.raw)
+    print(f"Wrote the report of {len(matches):,} match{'es' * (len(matches) > 1)} to {args.out}")

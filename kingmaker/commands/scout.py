@@ -22,10 +22,11 @@ def run(args: argparse.Namespace, config: Config) -> None:
     from kingmaker.api.lake_matches import lake_matches
     from kingmaker.api.output import Output
     from kingmaker.report.scout import write_scouting
-    from kingmaker.report.writer import PAGES
+    from kingmaker.report.words import Words
+    from kingmaker.report.writer import PAGES, Reporter
 
     out = Output(args.out, config.heroes, suffixes=PAGES)
     matches, team = lake_matches(args.data, args.game, (), args.team, args.since, args.until, args.last)
     assert team
-    count = write_scouting(matches, team, out, args.model, args.language, config.heroes)
+    count = write_scouting(matches, team, out, Reporter(Words(args.language, config.heroes), args.model))
     print(f"Wrote the scouting page of {count:,} match{'es' * (count > 1)} to {args.out}")

@@ -5,10 +5,16 @@ loopback, and its `/overlay` is transparent, for a broadcast.
 """
 
 import argparse
+import glob
+import os
+import time
 from pathlib import Path
 
 from kingmaker.commands._tables import add_game_argument, add_language_argument, tables_of
 from kingmaker.config import Config
+from kingmaker.pipelines.base.errors import KingmakerError
+
+PAUSE_S = 0.5  # between looks at the files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,13 +31,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> None:
-    from kingmaker.watch.session import watch
+    from kingmaker.api.output import Output
+    from kingmaker.pipelines.base.paths import absolute
+    from kingmaker.pipelines.base.progress import notice
+    from kingmaker.report.words import Words
+    from kingmaker.watch.feed import Feed
+    from kingmaker.watch.server import serving
+    from kingmaker.watch.ticker import Ticker, json_lines
 
-    options = ("model", "port", "language", "out", "once", "until_end")
-    watch(
-        args.paths,
-        tables=tables_of(args, config),
-        as_json=args.json,
-        hero_list=config.heroes,
-        **{name: getattr(args, name) for name in options},
-    )
+    out = args.out and Output(args.out, args.paths, config.heroes)
+    feed = Feed(args.paths, args.model, args.out and absolute(args.out), tables_of(args, config), args.once)
+    lines = json_lines if args.json else Ticker(Words(args.language, config.heroes)).lines
+
+    def look() -> None:
+        updated = False
+        for update in feed.updates():
+            updated = True
+            for line in lines(update):
+                print(line, flush=True)
+        if out and updated:
+            out.write_table(feed.predictions())
+
+    if args.once:
+        look()
+        look()  # a faulty file is named only when a second look finds it unchanged
+        if not feed.timelines:
+            raise KingmakerError(f"there is no usable match in {', '.join(args.paths[:3])}")
+        return
+    with serving(feed, args.port, args.language, config.heroes) as address:
+        notice(f"The page is at {address} and the overlay at {address}overlay. Stop with Ctrl-C.")
+        for path in args.paths:
+            if "://" not in path and not os.path.exists(absolute(path)) and not glob.glob(absolute(path)):
+                notice(f"Waiting for {path}, which does not exist yet")
+        look()
+        while not (args.until_end and feed.ended):
+            time.sleep(PAUSE_S)
+            look()

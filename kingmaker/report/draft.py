@@ -30,10 +30,7 @@ class DraftSection:
 
     def __init__(self, model: Joint) -> None:
         self._rows = {hero: row for row, hero in enumerate(model.spec.heroes)}
-        timeless = (
-            model.spec.line_ups_only or model.spec.timelines == 0
-        )  # results alone do not say when a hero is strong
-        self._times_s = np.linspace(0, 1.2 * model.spec.typical_s, 1 if timeless else CURVE_STEPS)
+        self._times_s = np.linspace(0, 1.2 * model.spec.typical_s, 1 if model.spec.timeless else CURVE_STEPS)
         self._synergy, self._counters = POINTS * model.synergy(), POINTS * model.counters()
         self._power = POINTS * model.power_curves(self._times_s)
 

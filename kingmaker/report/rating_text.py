@@ -4,6 +4,7 @@ from tabulate import tabulate
 
 from kingmaker.api.ratings import Ratings
 from kingmaker.pipelines.base.grouping import grouped
+from kingmaker.report.words import inert
 from kingmaker.training.rating.rate import CONTRIBUTIONS
 
 LISTED = 200  # sides, when the ratings go to a file
@@ -17,21 +18,15 @@ def ratings_text(rated: Ratings) -> str:
     headers, formats = _HEADERS[: len(columns) + 1], ("", ".2f", ".2f", *["+.2f"] * len(CONTRIBUTIONS))
     blocks = [_title(rated)]
     best = _best(rated)
-    for rows in grouped(range(len(numbers)), rated.sides.__getitem__).values():
-        side = rated.sides[rows[0]]
-        table = tabulate(
-            [(_printable(rated.names[row]), *numbers[row]) for row in rows],
-            headers,
-            floatfmt=formats,
-            missingval="-",
-            disable_numparse=[0],
-        )
-        blocks.append("\n".join(filter(None, (_printable(side), table, f"Best: {best[side]}" if side in best else ""))))
+    for side, rows in grouped(range(len(numbers)), rated.sides.__getitem__).items():
+        lines = [(inert(rated.names[row]), *numbers[row]) for row in rows]
+        table = tabulate(lines, headers, floatfmt=formats, missingval="-", disable_numparse=[0])
+        blocks.append("\n".join(filter(None, (inert(side), table, f"Best: {best[side]}" if side in best else ""))))
     return "\n\n".join(blocks)
 
 
 def best_players(rated: Ratings) -> str:
-    lines = [f"Best{side and f' in {_printable(side)}'}: {players}" for side, players in _best(rated).items()]
+    lines = [f"Best{side and f' in {inert(side)}'}: {players}" for side, players in _best(rated).items()]
     more = [f"and {len(lines) - LISTED:,} more sides, marked in the column `best`"] * (len(lines) > LISTED)
     return "\n".join([_title(rated), *lines[:LISTED], *more])
 
@@ -45,12 +40,7 @@ def _best(rated: Ratings) -> dict[str, str]:
     partly = {side for side, rating in zip(rated.sides, ratings, strict=True) if rating is None}
     sides = grouped((row for row, is_best in enumerate(best) if is_best), rated.sides.__getitem__)
     return {
-        str(side): f"{' and '.join(_printable(rated.names[row]) for row in rows)} ({ratings[rows[0]]:.2f})"
+        str(side): f"{' and '.join(inert(rated.names[row]) for row in rows)} ({ratings[rows[0]]:.2f})"
         + ", of those rated" * (side in partly)
         for side, rows in sides.items()
     }
-
-
-def _printable(text: str) -> str:
-    """A name must not move the cursor or break the line."""
-    return "".join(each if each.isprintable() else " " for each in text)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from kingmaker.analysis.scouting import CLEAR_LEAD, RECENT, Average, Scouting, Wins
-from kingmaker.api.inputs import Given
 from kingmaker.api.lake_matches import Team
 from kingmaker.api.output import Output
 from kingmaker.pipelines.base.errors import KingmakerError
@@ -12,27 +11,24 @@ from kingmaker.pipelines.match.model import Match
 from kingmaker.pipelines.tables.matches import played_on
 from kingmaker.report.overview import Context
 from kingmaker.report.words import MatchNames, Words
-from kingmaker.report.writer import Reporter, index_of, save
+from kingmaker.report.writer import Reporter, index_of
 
 FALSE_ALARMS = 0.05  # the share of pages on which chance alone would give any finding
 
 
-def write_scouting(
-    matches: Sequence[Match], team: Team, out: Output, model: Given, language: str, hero_list: str | None = None
-) -> int:
+def write_scouting(matches: Sequence[Match], team: Team, out: Output, reporter: Reporter) -> int:
     """Returns how many matches it rests on: those with a winner."""
     if len(games := sorted({match.game for match in matches})) > 1:
         raise KingmakerError(f"{team.name} plays several games; choose one with --game: {', '.join(games)}")
     matches = [match for match in matches if match.winner is not None and match.mode == matches[-1].mode]
     if not matches:
         raise KingmakerError(f"none of these matches of {team.name} has a result")
-    words, game = Words(language), matches[0].game
-    reporter = Reporter(model, None, None, words, hero_list)
-    joint = reporter.models(game, matches[0].mode)[0]
+    words, game = reporter.words, matches[0].game
+    joint = reporter.model("joint", game, matches[0].mode)
     scouting = Scouting(matches, [team.side_in(match) for match in matches], joint)
     sections = _sections(scouting, words, game)
     figures = [figure for rows in sections.values() for _, figure in rows]
-    told = list(reporter.tell(matches[::-1][:RECENT]))
+    told = list(map(reporter.tell, matches[::-1][:RECENT]))
     context: Context = {
         "team": team.name,
         "game": game,
@@ -45,9 +41,9 @@ def write_scouting(
         "sections": sections,
         "level": FALSE_ALARMS / len(figures),  # Bonferroni's, since a reader's eye goes to the most extreme
         "heroes": scouting.heroes(),
-        "hero_name": MatchNames(matches[-1], words, hero_list, matches).hero,
+        "hero_name": MatchNames(matches[-1], words, matches).hero,
     }
-    save(out, words, told, index_of(told, ""), "#", "scout", **context)
+    out.write_bytes(reporter.page(told, index_of(told), "#", "scout", **context))
     return len(matches)
 
 

@@ -73,13 +73,8 @@ def _deeds(timeline: Timeline, names: MatchNames, team: int, first: int, last: i
     elif kills[team] >= max(kills[other], 1):
         victims = _victims(timeline, names, team, first, last)
         if not kills[other] and len(set(victims)) == kills[team] <= 3:
-            deeds.append(
-                words(
-                    "swing.killed" if len(victims) > 1 else "swing.picked",
-                    heroes=words.listed(victims),
-                    won=len(victims),
-                )
-            )
+            key = "swing.killed" if len(victims) > 1 else "swing.picked"
+            deeds.append(words(key, heroes=words.listed(victims), won=len(victims)))
         else:
             key = "swing.kills" if kills[team] > kills[other] else "swing.traded"
             deeds.append(words(key, won=kills[team], lost=kills[other]))

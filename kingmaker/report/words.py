@@ -15,8 +15,8 @@ from kingmaker.report import LANGUAGES, language_of
 class Words:
     """Called with a phrase's key in `languages/`, such as `page.winner`, and the values for its gaps."""
 
-    def __init__(self, language: str) -> None:
-        self.language = language_of(language)
+    def __init__(self, language: str, hero_list: str | None = None) -> None:
+        self.language, self.hero_list = language_of(language), hero_list
         if self.language not in LANGUAGES:
             raise KingmakerError(f"there is no language {language!r}; use one of {', '.join(LANGUAGES)}")
         self.phrases = _phrases(self.language)
@@ -53,13 +53,13 @@ class Words:
 class MatchNames:
     """The names of one match's sides, teams and heroes."""
 
-    def __init__(self, match: Match, words: Words, hero_list: str | None = None, others: Sequence[Match] = ()) -> None:
+    def __init__(self, match: Match, words: Words, others: Sequence[Match] = ()) -> None:
         self.words = words
         self.sides = words.sides(match.game)
         self.teams = [(name or "").strip() or side for name, side in zip(match.team_names, self.sides, strict=True)]
         if self.teams[0] == self.teams[1]:
             self.teams = [words("sides.both", team=self.teams[0], side=side) for side in self.sides]
-        self._names = _hero_names(match.game, hero_list)
+        self._names = _hero_names(match.game, words.hero_list)
         self._seen = {player.hero: player.hero_name for each in (*others, match) for player in each.players}
         self.units = {player.unit: self.hero(player.hero) for player in match.players}
 
@@ -83,6 +83,11 @@ def percents(blue: float) -> tuple[int, int]:
 
 def signed(points: float, digits: int = 0) -> str:
     return f"{points:+z.{digits}f}".replace("-", "−")
+
+
+def inert(text: str) -> str:
+    """For a terminal, to which a name must not be able to send commands."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _joined(parts: Sequence[str], between: str, before_last: str) -> str:

@@ -57,15 +57,21 @@ class Feed:
 
     def on_air(self, match_id: str | None = None) -> OnAir | None:
         """The match that began last, unless one is named."""
-        key = (
-            self._keys.get(match_id)
-            if match_id
-            else max(list(self.timelines), key=self._ranks.__getitem__, default=None)
-        )
+        latest = max(list(self.timelines), key=self._ranks.__getitem__, default=None)
+        key = self._keys.get(match_id) if match_id else latest
         if (timeline := self.timelines.get(key)) is None:
             return None
         running = timeline.started and not timeline.match.finished
         return OnAir(timeline, running * (time.time() - self._moved_at[key] + float(timeline.stale_s[-1])))
+
+    @property
+    def ended(self) -> bool:
+        """Whether the match on air has."""
+        return bool((last := self.on_air()) and last.timeline.match.finished)
+
+    def predictions(self) -> pa.Table:
+        tables = {timeline.match.match_id: timeline.predictions for timeline in self.timelines.values()}
+        return pa.concat_tables(tables.values(), promote_options="default")
 
     def updates(self) -> Iterator[Update]:
         """Takes one look at the files."""

@@ -39,7 +39,7 @@ def serving(feed: Feed, port: int, language: str = "en", hero_list: str | None =
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"http://{HOST}:{server.server_port}/"
-            if server.asked and (last := feed.on_air()) and last.timeline.match.finished:
+            if server.asked and feed.ended:
                 time.sleep(LINGER_S)
         finally:
             server.shutdown()
@@ -53,8 +53,8 @@ class _Server(ThreadingHTTPServer):
         self.asked = False
 
     def _state(self, timeline: Timeline | None, language: str, overlay: bool) -> tuple[Markup, str]:
-        words = Words(language)
-        context = overview(timeline, MatchNames(timeline.match, words, self._hero_list)) if timeline else {}
+        words = Words(language, self._hero_list)
+        context = overview(timeline, MatchNames(timeline.match, words)) if timeline else {}
         html = fragment("state", words, overlay=overlay, **context)
         return html, hashlib.sha256(html.encode()).hexdigest()[:16]
 

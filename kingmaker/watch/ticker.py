@@ -8,19 +8,19 @@ import numpy as np
 from kingmaker.analysis.timeline import Timeline
 from kingmaker.pipelines.tables.schemas import LEADS
 from kingmaker.report.overview import caveats, reasons
-from kingmaker.report.words import MatchNames, Words, clock, percent, signed
+from kingmaker.report.words import MatchNames, Words, clock, inert, percent, signed
 from kingmaker.watch.feed import Update
 
 
 class Ticker:
-    def __init__(self, language: str, hero_list: str | None) -> None:
-        self._words, self._hero_list = Words(language), hero_list
+    def __init__(self, words: Words) -> None:
+        self._words = words
         self._last: str | None = None
 
     def lines(self, update: Update) -> Iterator[str]:
         """A heading whenever the match changes, a line for each frame, and the result."""
         timeline, words = update.timeline, self._words
-        match, names = timeline.match, MatchNames(timeline.match, words, self._hero_list)
+        match, names = timeline.match, MatchNames(timeline.match, words)
         lines = []
         if self._last != match.match_id:
             teams = words("page.versus", blue=names.teams[0], red=names.teams[1])
@@ -30,8 +30,7 @@ class Ticker:
         if update.ended:
             won = words("page.no_result") if match.winner is None else words("page.won", team=names.teams[match.winner])
             lines.append(f"{clock((match.duration_ms or 0) / 1000):>6}  {won}")
-        # A name must not be able to send the terminal commands.
-        return ("".join(each if each.isprintable() else " " for each in line) for line in lines)
+        return map(inert, lines)
 
     def _frame(self, timeline: Timeline, names: MatchNames, row: int) -> str:
         words, parts = self._words, [f"{clock(timeline.arrays.t_s[row]):>6}"]

@@ -18,6 +18,7 @@ def test_an_option_given_twice_is_an_error(option, capsys):
 def test_a_list_given_twice_keeps_both():
     args = cli.parser().parse_args(["evaluate", "joint", "--data=x", "--sizes", "1", "2", "--sizes", "3"])
     assert args.sizes == [1, 2, 3]
+    assert cli.parser().parse_args(["plays", "--match", "a", "--match", "b", "c"]).match == ["a", "b", "c"]
 
 
 def test_a_submitted_command_gives_each_option_once(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Finding and loading registered models."""
 
 import contextlib
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -16,14 +17,12 @@ from kingmaker.training.registry.tracking import connect, embedded_store, import
 if TYPE_CHECKING:
     from kingmaker.training.engine.model import Model
 
+Uri = str | os.PathLike[str] | None  # MLflow's, a folder, or the name of a built-in model
+
 CHAMPION, CHALLENGER = "champion", "challenger"
 INSIDE = "data/kingmaker"  # where an MLflow model folder holds the weights and their description
 
 _REGISTERED = re.compile(r"(?:models:/)?(?P<name>[^/@:]+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+))")
-
-
-class NotRegisteredError(KingmakerError):
-    """The registry holds no such model, version or alias."""
 
 
 def model_name(kind: str, game: str, mode: str = "5v5", hero: int | None = None) -> str:
@@ -31,31 +30,37 @@ def model_name(kind: str, game: str, mode: str = "5v5", hero: int | None = None)
     return "-".join(str(part) for part in parts if part is not None)
 
 
-def load_model(
-    kind: str, uri: str | None = None, game: str | None = None, mode: str = "5v5", hero: int | None = None
-) -> "Model":
-    """The model at `uri`, an MLflow URI or a folder, or else the champion. With `game`, another game's is refused.
+def has_champion(kind: str, game: str, mode: str, hero: int | None = None) -> bool:
+    return bool(_source(name=model_name(kind, game, mode, hero), alias=CHAMPION, version=None))
 
-    Only weights and JSON are read: no code that came with the model is run.
+
+def load_model(
+    kind: str, uri: Uri = None, game: str | None = None, mode: str = "5v5", hero: int | None = None
+) -> "Model":
+    """The model at `uri`, or else the champion, or else for a joint model the starter.
+
+    With `game`, another game's is refused. Only weights and JSON are read: no code that came with the model is run.
     """
     from kingmaker.training.engine.model import model_type
     from kingmaker.training.registry.storage import read_model
 
-    if uri and (built_in := model_type(kind).built_in(uri, game or "hok", mode)):
-        return built_in
     if uri is None:
         if game is None:
             raise KingmakerError(f"say which {kind} model to use: give its URI or its game")
-        uri = f"models:/{model_name(kind, game, mode, hero)}@{CHAMPION}"
+        untrained = kind == "joint" and not has_champion(kind, game, mode)
+        uri = "starter" if untrained else f"models:/{model_name(kind, game, mode, hero)}@{CHAMPION}"
+    uri = os.fspath(uri)
+    if built_in := model_type(kind).built_in(uri, game or "hok", mode):
+        return built_in
     with fetched(uri) as folder:
-        return checked(read_model(folder), uri, kind, game, mode)
+        return checked(read_model(folder), redacted(uri), kind, game, mode)
 
 
-def checked(model: "Model", uri: str, kind: str, game: str | None, mode: str) -> "Model":
+def checked(model: "Model", name: str, kind: str, game: str | None, mode: str) -> "Model":
     if model.kind != kind:
-        raise KingmakerError(f"{redacted(uri)} is a {model.kind} model, but a {kind} model is needed")
+        raise KingmakerError(f"{name} is a {model.kind} model, but a {kind} model is needed")
     if game is not None and (model.spec.game, model.spec.mode) != (game, mode):
-        raise KingmakerError(f"{redacted(uri)} is a model of {model.spec.game} {model.spec.mode}, not of {game} {mode}")
+        raise KingmakerError(f"{name} is a {kind} model of {model.spec.game} {model.spec.mode}, not of {game} {mode}")
     return model
 
 
@@ -65,7 +70,12 @@ def fetched(uri: str) -> Iterator[Path]:
     from kingmaker.training.registry.storage import DESCRIPTION
 
     if not Path(uri).exists() and (parts := _REGISTERED.fullmatch(uri)):
-        uri = _source(**parts.groupdict())
+        if not (source := _source(**parts.groupdict())):
+            raise KingmakerError(
+                f"MLflow at {redacted(tracking_uri())} has no {uri.removeprefix('models:/')}; "
+                "`kingmaker models` lists what it has, and `kingmaker train` makes one"
+            )
+        uri = source
     scheme, _, path, *_ = urlsplit(uri)
     if scheme in ("", "file"):
         folder = Path(unquote(path) if scheme else uri).expanduser()
@@ -78,31 +88,16 @@ def fetched(uri: str) -> Iterator[Path]:
         yield folder
 
 
-def is_registered(name: str) -> bool:
-    """Whether the model of this name has a champion."""
-    try:
-        return bool(_source(name, CHAMPION, None))
-    except NotRegisteredError:
-        return False
-
-
-def _source(name: str, alias: str | None, version: str | None) -> str:
-    """Where a version's files lie."""
-    store, found = embedded_store(), None
+def _source(name: str, alias: str | None, version: str | None) -> str | None:
+    """Where a version's files lie, if there is such a version."""
     with mlflow_errors():
-        if store is None:
-            client = connect()
-            try:
-                look_up = client.get_model_version_by_alias if alias else client.get_model_version
-                found = client.get_model_version_download_uri(name, look_up(name, alias or version).version)
-            except import_mlflow().MlflowException as error:
-                if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-                    raise
-        elif store.exists():
-            found = stored_source(store, name, alias, version)
-    if not found:
-        raise NotRegisteredError(
-            f"MLflow at {redacted(tracking_uri())} has no {name}{f'@{alias}' if alias else f'/{version}'}; "
-            "`kingmaker models` lists what it has, and `kingmaker train` makes one"
-        )
-    return str(found)
+        if store := embedded_store():
+            return stored_source(store, name, alias, version) if store.exists() else None
+        client = connect()
+        try:
+            look_up = client.get_model_version_by_alias if alias else client.get_model_version
+            return client.get_model_version_download_uri(name, look_up(name, alias or version).version)
+        except import_mlflow().MlflowException as error:
+            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+                raise
+    return None

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -26,7 +25,7 @@ from kingmaker.training.registry.workspace import parameters
 PROVENANCE = "provenance.json"
 
 
-class Provenance(msgspec.Struct, kw_only=True):
+class Provenance(msgspec.Struct):
     settings: dict[str, str]  # the parameters of its run
     recipe: dict[str, str]  # those that shape a model and are not their release's defaults
     promised: Estimate | None = None  # its loss on its validation matches
@@ -38,15 +37,7 @@ class Provenance(msgspec.Struct, kw_only=True):
         if not request.is_file:
             there = request.changed(selection=Selection(request.game, request.mode, until=request.selection.until))
             passed_over = frozenset(there.match_ids("all")) - model.trained_on - model.validated_on
-        return cls(
-            settings=parameters(request),
-            recipe=_recipe(request),
-            promised=validation_loss(model, request),
-            passed_over=passed_over,
-        )
-
-    def encode(self) -> bytes:
-        return msgspec.json.encode(self, order="deterministic")
+        return cls(parameters(request), _recipe(request), validation_loss(model, request), passed_over)
 
 
 class Contender(NamedTuple):
@@ -64,16 +55,12 @@ class Contender(NamedTuple):
     @classmethod
     def at(cls, uri: str) -> "Contender":
         with fetched(uri) as folder:
-            return cls.read(folder, redacted(uri))
-
-    @classmethod
-    def read(cls, folder: Path, name: str) -> "Contender":
-        path = folder / PROVENANCE
-        try:
-            provenance = msgspec.json.decode(path.read_bytes(), type=Provenance) if path.exists() else None
-        except msgspec.DecodeError as error:
-            raise KingmakerError(f"{path} is damaged: {error}") from error
-        return cls(name, read_model(folder), provenance)
+            path = folder / PROVENANCE
+            try:
+                provenance = msgspec.json.decode(path.read_bytes(), type=Provenance) if path.exists() else None
+            except msgspec.DecodeError as error:
+                raise KingmakerError(f"{path} is damaged: {error}") from error
+            return cls(redacted(uri), read_model(folder), provenance)
 
     def fitting(self, request: Request) -> "Contender":
         """Itself, unless it is of another kind, game or mode."""
@@ -94,7 +81,7 @@ def trial(name: str, request: Request, gpu: bool | None = None) -> Contender:
     if plan.train is not None:
         fit(plan, local_device(gpu))
     task_of(request.kind).calibrate(plan, request)
-    return Contender(name, plan.model.cpu().eval(), Provenance(settings=parameters(request), recipe=_recipe(request)))
+    return Contender(name, plan.model.cpu().eval(), Provenance(parameters(request), _recipe(request)))
 
 
 def _recipe(request: Request) -> dict[str, str]:

@@ -9,7 +9,7 @@ from kingmaker.training.engine.model import Model
 from kingmaker.training.engine.task import Request
 from kingmaker.training.registry.config import RegistryConfig
 from kingmaker.training.registry.gate import compare
-from kingmaker.training.registry.loading import CHALLENGER, CHAMPION, INSIDE, model_name
+from kingmaker.training.registry.loading import CHALLENGER, CHAMPION, model_name
 from kingmaker.training.registry.promotion import VERDICT, aliases, promote
 from kingmaker.training.registry.provenance import Contender
 from kingmaker.training.registry.run_log import RunLog
@@ -41,7 +41,7 @@ def publish(workspace: Workspace, request: Request, registry: RegistryConfig) ->
     client = connect()
     with tempfile.TemporaryDirectory() as result:
         workspace.fetch(Path(result))
-        new = Contender.read(Path(result, "model", INSIDE), "")
+        new = Contender.at(f"{result}/model")
         model = new.model
         name = model_name(model.kind, model.spec.game, model.spec.mode, model.spec.hero)
         log = RunLog.open(client, registry.experiment, name, record.run_id, {})

@@ -5,12 +5,12 @@ import dataclasses
 import os
 import shlex
 import tempfile
-import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from filelock import FileLock, Timeout
 from msgspec.structs import asdict
 
@@ -32,7 +32,7 @@ from kingmaker.training.registry.publish import Published, publish
 from kingmaker.training.registry.pyfunc import save_pyfunc
 from kingmaker.training.registry.run_log import RunLog
 from kingmaker.training.registry.tracking import TrackingError, connect, tracking_uri
-from kingmaker.training.registry.workspace import RunRecord, Workspace, code_version, flatten, parameters
+from kingmaker.training.registry.workspace import ASKED, RunRecord, Workspace, code_version, flatten, parameters
 
 
 class Trained(NamedTuple):
@@ -73,34 +73,20 @@ def train(request: Request, cluster: Cluster, registry: RegistryConfig) -> Train
 
 def _planned(request: Request, cluster: Cluster) -> Plan:
     """Ray starts while the data is read, on the main thread: its processes end with the thread that began them."""
-    plan: Future[Plan] = Future()
-
-    def read() -> None:
-        try:
-            plan.set_result(make_plan(request))
-        except BaseException as error:
-            plan.set_exception(error)
-
     if not cluster.config.enabled or (request.kind == "rating" and not cluster.config.workers):
         return make_plan(request)  # most ratings are fitted without Ray
     if cluster.config.workers and (cluster.address or cluster.config.workers > (os.cpu_count() or 1)):
         cluster.layout()  # refuses too many before a large lake is read
-    threading.Thread(target=read, daemon=True).start()
-    cluster.start()
-    return plan.result()
+    with ThreadPool(1) as pool:  # unlike an executor, it does not hold up Ctrl-C
+        plan = pool.apply_async(make_plan, [request])
+        cluster.start()
+        return plan.get()
 
 
 def _make(plan: Plan, request: Request, cluster: Cluster, workspace: Workspace, log: RunLog) -> Evaluation | None:
     """Leaves the finished model and its evaluation in the workspace, needing nothing more of MLflow."""
-    record = RunRecord(
-        run_id=log.run_id,
-        kind=request.kind,
-        data=absolute(request.data),
-        selection=request.selection,
-        hero=request.hero,
-        samples=request.samples,
-        holdout_days=request.holdout_days,
-    )
+    asked = {name: getattr(request, name) for name in ASKED}
+    record = RunRecord(run_id=log.run_id, data=absolute(request.data), **asked)
     workspace.write(record)
     try:
         if plan.train is not None:
@@ -112,7 +98,8 @@ def _make(plan: Plan, request: Request, cluster: Cluster, workspace: Workspace, 
             log.measure(flatten({"evaluation": evaluation.figures}, "/"), 0)
         with tempfile.TemporaryDirectory() as result:
             save_pyfunc(plan.model, request, Path(result, "model"))
-            Path(result, "model", INSIDE, PROVENANCE).write_bytes(Provenance.of(plan.model, request).encode())
+            provenance = msgspec.json.encode(Provenance.of(plan.model, request), order="deterministic")
+            Path(result, "model", INSIDE, PROVENANCE).write_bytes(provenance)
             if evaluation:
                 save_evaluation(evaluation, Path(result, "evaluation"))
             workspace.keep(Path(result))

@@ -3,9 +3,8 @@
 import contextlib
 import logging
 import os
-import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -70,15 +69,11 @@ def mlflow_errors() -> Iterator[None]:
 def connect() -> Any:
     """An `MlflowClient` that has answered once."""
     mlflow, store = import_mlflow(), embedded_store()
-    answer: Future[Any] = Future()
 
-    def ask() -> None:
-        try:
-            client = mlflow.MlflowClient(tracking_uri())
-            client.search_registered_models(max_results=1)
-            answer.set_result(client)
-        except Exception as error:
-            answer.set_exception(error)
+    def answered() -> Any:
+        client = mlflow.MlflowClient(tracking_uri())
+        client.search_registered_models(max_results=1)
+        return client
 
     with mlflow_errors():
         if store:
@@ -86,12 +81,12 @@ def connect() -> Any:
 
             store.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{store}.lock"):  # two first runs must not both create the tables
-                ask()
+                client = answered()
                 follow_move(store)
-        else:  # MLflow itself would retry a silent database for minutes
-            thread = threading.Thread(target=ask, daemon=True)
-            thread.start()
-            thread.join(ANSWER_WITHIN_S)
-            if not answer.done():
+            return client
+        with ThreadPool(1) as pool:  # MLflow itself would retry a silent database for minutes
+            answer = pool.apply_async(answered)
+            answer.wait(ANSWER_WITHIN_S)
+            if not answer.ready():
                 raise TimeoutError(f"no answer in {ANSWER_WITHIN_S} s")
-        return answer.result()
+            return answer.get()

@@ -21,6 +21,7 @@ from kingmaker.training.engine.task import Request
 from kingmaker.training.registry.loading import model_name
 from kingmaker.training.registry.tracking import tracking_uri
 
+ASKED = ("kind", "selection", "hero", "samples", "holdout_days")  # the fields that a record copies from its request
 _RECORD, _RESULT = "run.json", "result"
 
 
