@@ -62,7 +62,7 @@ test: install servers ## Run ruff, mypy and pytest
 
 # More processes than cores, since several tests spend minutes waiting for a timeout.
 test-cluster: install servers ## Run the slow tests on real servers
-	$(BIN)/pytest -m cluster --numprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -m cluster --numprocesses 4 --dist loadgroup $(ARGS)
 
 bench: install ## Time Kingmaker beside its baselines
 	@$(BIN)/python -m tests.bench $(ARGS)

@@ -19,7 +19,7 @@ from tests.reading import contents
 KINGMAKER = (hosts.PYTHON, "-m", "kingmaker")
 RAW = "s3://kingmaker/raw"
 
-pytestmark = [pytest.mark.cluster, pytest.mark.timeout(1200)]
+pytestmark = [pytest.mark.cluster, pytest.mark.timeout(1200), pytest.mark.xdist_group("network")]
 
 
 @pytest.fixture(scope="module")

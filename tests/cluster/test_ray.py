@@ -17,7 +17,7 @@ from tests.cluster.trainings import EVERY_TEN_STEPS, JOINT, Experiment, settings
 SERVICES = ("s3", "mlflow", "ray")
 CHECKPOINTS = "s3://kingmaker/checkpoints"
 
-pytestmark = pytest.mark.timeout(1800)
+pytestmark = [pytest.mark.timeout(1800), pytest.mark.xdist_group("ray")]
 
 
 @pytest.fixture(scope="module")

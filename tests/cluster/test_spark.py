@@ -12,7 +12,7 @@ from tests.reading import contents
 
 SERVICES = ("s3", "spark")
 
-pytestmark = pytest.mark.timeout(1200)
+pytestmark = [pytest.mark.timeout(1200), pytest.mark.xdist_group("spark")]
 
 
 @pytest.fixture(scope="module")
