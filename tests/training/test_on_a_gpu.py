@@ -13,7 +13,6 @@ from kingmaker.training.engine.loop import fit
 from kingmaker.training.engine.task import Request, make_plan
 from kingmaker.training.joint.config import JointConfig
 from kingmaker.training.policy.config import PolicyConfig
-from kingmaker.training.policy.model import Policy
 from kingmaker.training.rating.config import RatingConfig
 from tests import joint_lakes, ratings
 
@@ -62,13 +61,6 @@ def test_the_gpu_is_the_default():
 def test_a_gpu_matches_the_cpu(lakes, kind, settings, precision, tolerance):
     on_cpu, on_gpu = (losses(plan_of(lakes, kind, settings, precision), device) for device in ("cpu", "cuda"))
     assert len(on_gpu) == 2 and on_gpu == pytest.approx(on_cpu, rel=tolerance)
-
-
-def test_a_replayed_step_learns_what_an_eager_one_does(lakes, monkeypatch):
-    replayed = losses(plan_of(lakes, "policy", PolicyConfig()), "cuda")
-    monkeypatch.setattr(Policy, "fixed_shapes", False)
-    assert replayed == pytest.approx(losses(plan_of(lakes, "policy", PolicyConfig()), "cuda"), rel=1e-3)
-    assert replayed[1] < replayed[0]
 
 
 def test_a_gpu_carries_on_from_its_checkpoint(lakes, tmp_path):

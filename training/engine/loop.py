@@ -11,7 +11,6 @@ import torch.distributed as dist
 from torch import Tensor, nn
 
 from kingmaker.pipelines.base.errors import KingmakerError
-from kingmaker.training.engine.cuda_graphs import Replayed
 from kingmaker.training.engine.loader import Loader, StepBatch
 from kingmaker.training.engine.model import Batch, Model
 from kingmaker.training.engine.plan import Plan
@@ -115,9 +114,6 @@ class _Loop:
         self.best = BestWeights()
         self.weights: dict[str, float] = {}
         self.term_weights = torch.empty(0)
-        self.replayed = None
-        if self.on_gpu and self.workers == 1 and self.model.fixed_shapes and not schedule.compile:
-            self.replayed = Replayed(lambda batch: self._gradients(StepBatch(batch, True)), device)
 
     def run(self, on_progress: Callable[[Progress], None] | None, on_checkpoint: Any) -> None:
         assert self.train is not None
@@ -173,19 +169,15 @@ class _Loop:
         (torch.cuda.manual_seed if self.on_gpu else torch.default_generator.manual_seed)(seed)
         for group in self.optimizer.param_groups:
             group["lr"] = self.schedule.rate(self.step, self.steps) * group.get("lr_scale", 1.0)
-        sums = self.replayed(step.batch) if self.replayed else self._gradients(step)
-        self.optimizer.step()
-        self.step += 1
-        return sums
-
-    def _gradients(self, step: StepBatch) -> Tensor:
         totals, rows, penalty = self._forward(self.shared, step)
         # DDP averages the gradients, so each worker's part of the global mean is scaled up by their number.
         means = totals * self.workers / self._summed(rows.clone()).clamp(min=1e-12)
-        self.optimizer.zero_grad(set_to_none=not self.replayed)  # a graph writes them to the same place each time
+        self.optimizer.zero_grad()
         ((means * self.term_weights).sum() + penalty).backward()
         if self.schedule.clip:
             nn.utils.clip_grad_norm_(self.model.parameters(), self.schedule.clip)
+        self.optimizer.step()
+        self.step += 1
         return torch.stack([totals.detach(), rows])
 
     def _forward(self, objective: Any, step: StepBatch) -> tuple[Tensor, Tensor, Tensor | float]:

@@ -34,7 +34,6 @@ class Model(nn.Module):
     spec_type: ClassVar[type[Spec]]
     stored_names: ClassVar[dict[str, str]] = {}  # of the weights that have another name in a saved model
     frozen_format: ClassVar[int | None] = None  # set where the class only opens models of that format and earlier
-    fixed_shapes: ClassVar[bool] = False  # no shape in `losses` depends on the data, and padding with zeros is harmless
 
     def __init__(self, spec: Any) -> None:
         super().__init__()

@@ -25,7 +25,6 @@ _PLACES = {head: place for place, head in enumerate(HEADS)}
 
 class Policy(Model):
     kind = "policy"
-    fixed_shapes = True
     spec_type: ClassVar[type[PolicySpec]] = PolicySpec
     spec: PolicySpec
 
